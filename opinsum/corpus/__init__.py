@@ -1,0 +1,5 @@
+"""Files to clusters."""
+
+from opinsum.corpus.cluster import Cluster
+
+__all__ = ["Cluster"]
