@@ -1,5 +1,6 @@
 """Files to clusters."""
 
 from opinsum.corpus.cluster import Cluster
+from opinsum.corpus.reader import read_clusters
 
-__all__ = ["Cluster"]
+__all__ = ["Cluster", "read_clusters"]

@@ -1,0 +1,44 @@
+"""The `opinsum` command. Each subcommand imports its heavy libraries when it runs."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from opinsum import __version__
+from opinsum.cli.console import say, show_log
+from opinsum.cli.info import info
+from opinsum.errors import OpinsumError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (info,):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"opinsum {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """The consensus of many reviews in one sentence."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a subcommand. What the user can put right ends in one line on standard error."""
+    show_log()
+    try:
+        app(arguments, prog_name="opinsum")
+    except OpinsumError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(1)

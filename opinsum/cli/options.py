@@ -1,0 +1,19 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders of reviews; - is standard input.")]
+Text = Annotated[list[str] | None, Option("--text", metavar="COLUMN", help="The reviews' column. May be repeated.")]
+Group = Annotated[str | None, Option("--group", metavar="COLUMN", help="One summary for each value of this column.")]
+Title = Annotated[str | None, Option("--title", metavar="COLUMN", help="The subject's name, if not its group.")]
+Rating = Annotated[list[str] | None, Option("--rating", metavar="COLUMN", help="Ratings; one for each --text.")]
+Reference = Annotated[list[str] | None, Option("--summary", metavar="COLUMN", help="Human summaries. May be repeated.")]
+ReferenceFiles = Annotated[
+    list[Path] | None,
+    Option("--references", metavar="FILE", help="Its line n summarises line n of the input. May be repeated."),
+]
+Model = Annotated[Path | None, Option("--model", metavar="DIR", help="A model folder, instead of the bundled model.")]
+Device = Annotated[str, Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
