@@ -1,0 +1,8 @@
+"""Score summaries against references, beside a fixed-sentence control."""
+
+from opinsum.evaluation.compare import CONTROL, Evaluation, System, evaluate
+from opinsum.evaluation.metrics import METRICS
+from opinsum.evaluation.ngrams import bleu
+from opinsum.evaluation.statistics import Figure
+
+__all__ = ["CONTROL", "METRICS", "Evaluation", "Figure", "System", "bleu", "evaluate"]

@@ -1,0 +1,60 @@
+"""From per-cluster scores to a figure, its confidence interval and a paired test."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import wilcoxon
+
+RESAMPLES = 1000
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One system on one metric.
+
+    `items` [N] is each cluster's own score. `pool` maps rows of weights [R,N], which count how often each cluster was
+    drawn, to the corpus figures [R].
+    """
+
+    items: np.ndarray
+    pool: Callable[[np.ndarray], np.ndarray]
+
+    @classmethod
+    def averaged(cls, values: Iterable[float], scale: float = 100) -> "Scores":
+        """Scores whose corpus figure is their mean; by default shares, given in percent."""
+        items = scale * np.fromiter(values, float)
+        return cls(items, lambda weights: weights @ items / len(items))
+
+    @property
+    def value(self) -> float:
+        return float(self.pool(np.ones((1, len(self.items))))[0])
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A corpus figure, its 95% interval, and Wilcoxon's p against the first system (None for that system itself)."""
+
+    value: float
+    low: float
+    high: float
+    p_value: float | None
+
+
+def draw_resamples(size: int) -> np.ndarray:
+    """Bootstrap weights [RESAMPLES,size], the same on every run."""
+    return np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES).astype(float)
+
+
+def estimate(scores: Scores, resamples: np.ndarray, rival: Scores | None) -> Figure:
+    """A percentile bootstrap over clusters, and a two-sided signed-rank test against `rival`."""
+    tail = (1 - CONFIDENCE) / 2
+    low, high = np.quantile(scores.pool(resamples), [tail, 1 - tail])
+    p_value = None if rival is None else _signed_rank_p(scores.items - rival.items)
+    return Figure(scores.value, float(low), float(high), p_value)
+
+
+def _signed_rank_p(differences: np.ndarray) -> float:
+    differences = differences.round(9)  # or rounding error would break ties between ranks
+    return float(wilcoxon(differences).pvalue) if differences.any() else 1.0
