@@ -1,0 +1,19 @@
+"""The layers and the model on the fused kernels. `opinsum.eager` has the same classes and state_dicts."""
+
+from opinsum.model import layers, op_sets, seq2seq
+
+__all__ = ["PeepholeLSTM", "PeepholeLSTMCell", "Seq2Seq"]
+
+
+class PeepholeLSTM(layers.PeepholeLSTM):
+    ops = op_sets.FUSED
+
+
+class PeepholeLSTMCell(layers.PeepholeLSTMCell):
+    ops = op_sets.FUSED
+
+
+class Seq2Seq(seq2seq.Seq2Seq):
+    ops = op_sets.FUSED
+    encoder_class = PeepholeLSTM
+    decoder_class = PeepholeLSTMCell

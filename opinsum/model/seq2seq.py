@@ -1,0 +1,241 @@
+"""Wang and Ling's attentive encoder-decoder, and the options that the default model adds."""
+
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from opinsum.model import beam_search
+from opinsum.model.beam_search import Hypotheses, Limits
+from opinsum.model.layers import PeepholeLSTM, PeepholeLSTMCell
+from opinsum.model.op_sets import OpSet
+from opinsum.model.replay import run_search
+from opinsum.model.units import unit_spans
+from opinsum.ops.checks import check_floats, check_integers, check_shapes, checked_lengths, within
+from opinsum.ops.decoder import DecoderWeights, Memory
+from opinsum.ops.dispatch import is_exact
+from opinsum.ops.loss import IGNORED
+from opinsum.ops.lstm import Spans
+from opinsum.ops.search import Beams, Copying, Rules, WordInput
+from opinsum.special_ids import END, FIRST_WORD, PAD, START
+
+
+class Source(NamedTuple):
+    """Checked input: ids [B,S] and features [B,S,F], both zero past each length."""
+
+    ids: Tensor
+    lengths: Tensor
+    features: Tensor | None
+
+
+class Seq2Seq(nn.Module):
+    """The defaults are the paper's model. Sources, targets and results hold words only: the model adds START and END.
+
+    separate_units: encode each SEG-separated unit on its own, so that their order does not matter, and feed their mean
+        vector to the decoder at every step.
+    copy: mix the softmax with the attention over the source's words, by a learned gate.
+    tied_output: predict from the state and the context, through the target embedding.
+    share_embeddings: one embedding for source and target.
+    feature_size: the number of continuous features appended to each source word's vector.
+    """
+
+    ops: ClassVar[OpSet]
+    encoder_class: ClassVar[type[PeepholeLSTM]]
+    decoder_class: ClassVar[type[PeepholeLSTMCell]]
+
+    def __init__(
+        self,
+        vocab_size: int,
+        embed_size: int = 300,
+        hidden_size: int = 150,
+        attention_size: int = 100,
+        *,
+        separate_units: bool = False,
+        copy: bool = False,
+        tied_output: bool = False,
+        share_embeddings: bool = False,
+        dropout: float = 0.0,
+        feature_size: int = 0,
+    ) -> None:
+        super().__init__()
+        if vocab_size < FIRST_WORD:
+            raise ValueError(f"vocab_size must include the {FIRST_WORD} reserved ids, but is {vocab_size}")
+        self.vocab_size, self.embed_size, self.feature_size = vocab_size, embed_size, feature_size
+        context_size = 2 * hidden_size
+        self.source_embedding = _embedding(vocab_size, embed_size)
+        self.target_embedding = self.source_embedding if share_embeddings else _embedding(vocab_size, embed_size)
+        self.encoder = self.encoder_class(embed_size + feature_size, hidden_size, batch_first=True, bidirectional=True)
+        self.key = nn.Linear(context_size, attention_size)
+        self.query = nn.Linear(hidden_size, attention_size, bias=False)
+        self.score_weight = nn.Parameter(torch.randn(attention_size) * attention_size**-0.5)
+        self.decoder = self.decoder_class(embed_size + context_size, hidden_size)
+        self.overview = nn.Linear(context_size, 4 * hidden_size, bias=False) if separate_units else None
+        self.copy_gate = nn.Linear(hidden_size + context_size, 1) if copy else None
+        self.readout = nn.Linear(hidden_size + context_size, embed_size) if tied_output else None
+        self.output = None if tied_output else nn.Linear(hidden_size, vocab_size, bias=False)
+        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(
+        self,
+        source: Tensor,
+        source_lengths: Tensor,
+        target: Tensor,
+        target_lengths: Tensor,
+        source_features: Tensor | None = None,
+    ) -> Tensor:
+        """The mean negative log-probability of the words and ends of target [B,T], given source [B,S]."""
+        log_probs, counted = self._log_probs(source, source_lengths, target, target_lengths, source_features)
+        return -log_probs.sum() / counted.sum()
+
+    def score(
+        self,
+        source: Tensor,
+        source_lengths: Tensor,
+        target: Tensor,
+        target_lengths: Tensor,
+        source_features: Tensor | None = None,
+    ) -> Tensor:
+        """Each target's total log-probability [B], its end included."""
+        return self._log_probs(source, source_lengths, target, target_lengths, source_features)[0].sum(1)
+
+    @torch.no_grad()
+    def generate(
+        self,
+        source: Tensor,
+        source_lengths: Tensor,
+        beam_size: int = 20,
+        min_length: int = 1,
+        max_length: int = 40,
+        *,
+        source_features: Tensor | None = None,
+        word_bonus: Tensor | None = None,
+        no_repeat_ngram: int = 0,
+        use_once: Tensor | None = None,
+        length_penalty: float = 0.0,
+    ) -> Hypotheses:
+        """The `beam_size` best hypotheses for each source, best first. Dropout never applies.
+
+        word_bonus [V] or [B,V] is added to a word's log-probability in the search, but not in the scores; -inf bans it.
+        No n-gram of `no_repeat_ngram` words occurs twice, nor does a word marked in `use_once`, bool [V].
+        With a `length_penalty` the final order is by score / length ** length_penalty, the end counted.
+        """
+        limits = Limits(beam_size, min_length, max_length, no_repeat_ngram)
+        checked = self._checked_source(source, source_lengths, source_features)
+        bonus = beam_search.checked_bonus(word_bonus, use_once, checked.ids, self.output_bias)
+        beams = run_search(self, self._search, limits, *checked, bonus, use_once)
+        return beam_search.ranked(beams, bonus, limits, length_penalty)
+
+    def _search(
+        self, limits: Limits, ids: Tensor, lengths: Tensor, features: Tensor | None, bonus: Tensor, once: Tensor | None
+    ) -> Iterator[Beams]:
+        """The beams after each word."""
+        memory, gate_bias = self._encode(Source(ids, lengths, features), training=False)
+        word_weight, weights = self._decoder_weights()
+        exact = is_exact(word_weight)
+        words = WordInput(self.target_embedding.weight, word_weight, gate_bias.expand(len(ids), -1))
+        decoder = self.ops.beam_decoder(words, memory, weights, exact)
+        rules = Rules(bonus, limits.min_length, limits.max_length, limits.no_repeat_ngram, once)
+        chooser = self.ops.word_chooser(self._output_weight(), self.output_bias, ids, rules, limits.beam_size, exact)
+        state, beams = decoder.start(), beam_search.first_beams(ids, bonus.dtype)
+        for _ in range(limits.max_length + 1):
+            state = decoder.advance(state, beams)
+            features, gate = self._read_out(state.h, state.context, training=False)
+            beams = chooser.extend(beams, features, None if gate is None else Copying(gate, state.attention))
+            yield beams
+
+    def _log_probs(
+        self, source: Tensor, source_lengths: Tensor, target: Tensor, target_lengths: Tensor, features: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """-> the log-probability of each target word and end [B,T+1], zero after the end, and which those are."""
+        checked = self._checked_source(source, source_lengths, features)
+        check_shapes(source=(source, "B S"), target=(target, "B T"))
+        target, target_lengths = self._checked_ids("target", target, target_lengths)
+        memory, gate_bias = self._encode(checked, self.training)
+        steps = target.shape[1] + 1
+        positions, ends = torch.arange(steps, device=target.device), target_lengths.clamp(0, steps - 1)[:, None]
+        counted, expected = positions <= ends, F.pad(target, (0, 1)).masked_fill(positions == ends, END)
+
+        # Copying and the tied output use what the new state reads, which is the attention of one step later.
+        reads_source = self.copy_gate is not None or self.readout is not None
+        fed = F.pad(F.pad(target, (1, 0), value=START), (0, int(reads_source)))
+        word_weight, weights = self._decoder_weights()
+        word_gates = self.ops.linear(self.dropout(self.target_embedding(fed)), word_weight) + gate_bias[:, None]
+        states, attention = self.ops.decode(word_gates, memory, weights, is_exact(word_weight))
+        context = None
+        if reads_source:
+            states, attention = states[:, :-1], attention[:, 1:]
+            context = attention @ memory.values
+        readout, gate = self._read_out(states, context, self.training)
+        log_probs = self.ops.target_log_probs(
+            readout.flatten(0, 1), self._output_weight(), self.output_bias, expected.where(counted, IGNORED).flatten()
+        ).view_as(expected)
+        if gate is not None:
+            copied = (attention * (checked.ids[:, None] == expected[..., None])).sum(-1, dtype=log_probs.dtype)
+            log_copied = copied.clamp_min(torch.finfo(copied.dtype).tiny).log()
+            log_probs = (F.logsigmoid(gate) + torch.logaddexp(log_probs, log_copied - gate)) * counted
+        return log_probs, counted
+
+    def _encode(self, source: Source, training: bool) -> tuple[Memory, Tensor]:
+        """-> what the decoder attends to, and its gates' bias, [1,4H] or one for each source."""
+        batch, steps = source.ids.shape
+        vectors = F.dropout(self.source_embedding(source.ids), self.dropout.p, training)
+        if source.features is not None:
+            vectors = torch.cat([vectors, source.features.to(vectors.dtype)], -1)
+        if self.overview is None:
+            spans = Spans.of_padded(batch, steps, source.lengths, vectors.device)
+        else:
+            spans, is_word = unit_spans(source.ids, within(source.lengths, steps))
+        values = self.encoder.over_spans(vectors.flatten(0, 1), spans)[0].unflatten(0, (batch, steps))
+        gate_bias = (self.decoder.bias_ih + self.decoder.bias_hh)[None]
+        if self.overview is not None:
+            mean = values.sum(1) / is_word.sum(1, keepdim=True).clamp_min(1)
+            gate_bias = gate_bias + self.ops.linear(mean, self.overview.weight)
+        return Memory(self.ops.linear(values, self.key.weight, self.key.bias), values, source.lengths), gate_bias
+
+    def _read_out(self, states: Tensor, context: Tensor | None, training: bool) -> tuple[Tensor, Tensor | None]:
+        """-> the input of the output layer, and the logit of generating rather than copying."""
+        features, gate = states, None
+        if context is not None and (self.copy_gate is not None or self.readout is not None):
+            both = torch.cat([states, context], -1)
+            if self.copy_gate is not None:
+                gate = self.ops.linear(both, self.copy_gate.weight, self.copy_gate.bias)[..., 0]
+            if self.readout is not None:
+                features = self.ops.linear(both, self.readout.weight, self.readout.bias).tanh()
+        return F.dropout(features, self.dropout.p, training), gate
+
+    def _decoder_weights(self) -> tuple[Tensor, DecoderWeights]:
+        cell = self.decoder
+        words, context = cell.weight_ih.split([self.embed_size, 2 * cell.hidden_size], 1)
+        return words, DecoderWeights(self.query.weight, self.score_weight, context, cell.weight_hh, cell.weight_ch)
+
+    def _output_weight(self) -> Tensor:
+        return (self.target_embedding if self.output is None else self.output).weight
+
+    def _checked_source(self, source: Tensor, lengths: Tensor, features: Tensor | None) -> Source:
+        sizes = {"feature_size": self.feature_size}
+        check_shapes(
+            sizes, model=(self.output_bias, "V"), source=(source, "B S"), source_features=(features, "B S feature_size")
+        )
+        check_floats(source_features=features)
+        if features is None and self.feature_size:
+            raise ValueError(f"this model needs source_features of shape [B, S, {self.feature_size}]")
+        source, lengths = self._checked_ids("source", source, lengths)
+        if features is not None:
+            features = features.where(within(lengths, source.shape[1])[..., None], 0)
+        return Source(source, lengths, features)
+
+    def _checked_ids(self, name: str, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Whatever lies past a length becomes PAD."""
+        lengths = checked_lengths(f"{name}_lengths", lengths, ids)
+        ids = ids.masked_fill(~within(lengths, ids.shape[1]), PAD)
+        check_integers(name, ids, self.vocab_size - 1)
+        return ids.long(), lengths
+
+
+def _embedding(vocab_size: int, embed_size: int) -> nn.Embedding:
+    embedding = nn.Embedding(vocab_size, embed_size)
+    nn.init.normal_(embedding.weight, std=0.1)  # torch's 1.0 saturates the gates and a tied softmax
+    return embedding

@@ -1,0 +1,24 @@
+"""Finds the SEG-separated units of a source without waiting for the device."""
+
+import torch
+from torch import Tensor
+
+from opinsum.ops.lstm import Spans
+from opinsum.special_ids import SEG
+
+
+def unit_spans(source: Tensor, live: Tensor) -> tuple[Spans, Tensor]:
+    """-> the units as spans of the flattened source, longest first, and which positions [B,S] are words.
+
+    The number of units is unknown on the host, so there is a span for every position, and most are empty.
+    """
+    is_word = live & (source != SEG)
+    steps = source.shape[1]
+    positions = torch.arange(steps, device=source.device)
+    ends = positions.where(~is_word, steps).flip(1).cummin(1).values.flip(1)
+    is_first = is_word.clone()
+    is_first[:, 1:] &= ~is_word[:, :-1]
+    # Narrow keys halve the passes of the GPU's radix sort.
+    lengths = ((ends - positions) * is_first).to(torch.int16 if steps < 2**15 else torch.int32)
+    lengths, starts = lengths.flatten().sort(descending=True, stable=True)
+    return Spans(starts, lengths.long()), is_word

@@ -1,0 +1,166 @@
+"""The teacher-forced decoder: attention and cell (Wang and Ling, Eq. 4-7) for all words in one launch.
+
+At each of T steps the previous state queries the source, and the context joins the word as the cell's input.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from opinsum.ops import attention, linear, lstm
+from opinsum.ops.dispatch import backend, has_kernels, kernel_op, register_gradient
+from opinsum.ops.lstm import Recurrent, Spans, State
+
+
+class Memory(NamedTuple):
+    """The encoded source: keys [B,S,A], values [B,S,D] with finite padding, and lengths [B]."""
+
+    keys: Tensor
+    values: Tensor
+    lengths: Tensor
+
+
+class DecoderWeights(NamedTuple):
+    """query [A,H], score [A], context [4H,D], and the cell's hh [4H,H] and ch [3H,H]."""
+
+    query: Tensor
+    score: Tensor
+    context: Tensor
+    hh: Tensor
+    ch: Tensor
+
+
+class Stepper:
+    """The decoder a word at a time, for Q hypotheses a source, in plain PyTorch. States are [B,Q,H]."""
+
+    linear: Callable[..., Tensor] = staticmethod(linear.reference)
+    attention: Callable[..., tuple[Tensor, Tensor]] = staticmethod(attention.reference)
+
+    def __init__(self, memory: Memory, weights: DecoderWeights, exact: bool = True) -> None:
+        self.memory, self.weights, self.exact = memory, weights, exact
+        self.recurrent = Recurrent(weights.hh[None], weights.ch[None])
+
+    def attend(self, h: Tensor) -> tuple[Tensor, Tensor]:
+        """-> context [B,Q,D], attention weights [B,Q,S]."""
+        keys, values, lengths = self.memory
+        return self.attention(self.linear(h, self.weights.query), keys, values, self.weights.score, lengths, None)
+
+    def advance(self, word_gates: Tensor, context: Tensor, state: State) -> State:
+        gates = word_gates + self.linear(context, self.weights.context)
+        h, c = self._cell(gates.flatten(0, 1), (state[0].flatten(0, 1)[None], state[1].flatten(0, 1)[None]))
+        return h.view_as(state[0]), c.view_as(state[1])
+
+    def _cell(self, gates: Tensor, state: State) -> State:
+        return lstm.reference_cell(gates[None], *state, *self.recurrent.transposed())
+
+
+class FusedStepper(Stepper):
+    """The same, from the fused ops."""
+
+    linear = staticmethod(linear.linear)
+    attention = staticmethod(attention.attend)
+
+    def _cell(self, gates: Tensor, state: State) -> State:
+        spans = Spans.of_padded(gates.shape[0], 1, None, gates.device)
+        _, following = lstm.lstm(gates[:, None], self.recurrent, spans, state, self.exact)
+        assert following is not None
+        return following
+
+
+def _unroll(stepper: Stepper, word_gates: Tensor) -> tuple[Tensor, Tensor]:
+    zeros = word_gates.new_zeros(word_gates.shape[0], 1, word_gates.shape[2] // 4)
+    state, states, weights = (zeros, zeros), [], []
+    for gates in word_gates.split(1, 1):
+        context, step_weights = stepper.attend(state[0])
+        state = stepper.advance(gates, context, state)
+        states.append(state[0])
+        weights.append(step_weights)
+    return torch.cat(states, 1), torch.cat(weights, 1)
+
+
+def reference(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: bool = True) -> tuple[Tensor, Tensor]:
+    return _unroll(Stepper(memory, weights), word_gates)
+
+
+def decode(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: bool = True) -> tuple[Tensor, Tensor]:
+    """word_gates [B,T,4H], the words' share of the gates -> states [B,T,H], attention weights [B,T,S]."""
+    if not has_kernels(word_gates):
+        return reference(word_gates, memory, weights)
+    if not _fits_one_launch(memory.keys, weights.hh.shape[1]):
+        return _unroll(FusedStepper(memory, weights, exact), word_gates)
+    # With the values projected onto the gates beforehand, a step needs no product with the largest weight.
+    gate_values = linear.linear(memory.values, weights.context)
+    small = (weight.float() for weight in (weights.query, weights.score, weights.hh, weights.ch))
+    return _forward(word_gates.float(), memory.keys.float(), gate_values, memory.lengths, *small, exact)[:2]
+
+
+def _fits_one_launch(keys: Tensor, hidden: int) -> bool:
+    # A compiled graph may meet any size, and choosing would trace into the backend.
+    return not torch.compiler.is_compiling() and backend(keys).decoder_fits(keys, hidden)
+
+
+def decoder_forward(
+    word_gates: Tensor,
+    keys: Tensor,
+    gate_values: Tensor,
+    lengths: Tensor,
+    weight_query: Tensor,
+    score_weight: Tensor,
+    weight_hh: Tensor,
+    weight_ch: Tensor,
+    exact: bool,
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """-> states; attention weights; queries [B,T,A]; context_gates [B,T,4H], weights @ gate_values; tape [B,T,7H]."""
+    hidden = weight_hh.shape[1]
+    widths = (hidden, keys.shape[1], keys.shape[2], 4 * hidden, lstm.TAPE_FIELDS * hidden)
+    return tuple(word_gates.new_empty(*word_gates.shape[:2], width) for width in widths)  # type: ignore[return-value]
+
+
+def decoder_backward(
+    d_states: Tensor,
+    d_weights: Tensor | None,
+    keys: Tensor,
+    gate_values: Tensor,
+    lengths: Tensor,
+    weight_query: Tensor,
+    score_weight: Tensor,
+    weight_hh: Tensor,
+    weight_ch: Tensor,
+    weights: Tensor,
+    queries: Tensor,
+    context_gates: Tensor,
+    tape: Tensor,
+    exact: bool,
+) -> tuple[Tensor, Tensor]:
+    """Back through time -> d_gates [B,T,4H], d_scores [B,T,S], zero past each length."""
+    return context_gates.new_empty(context_gates.shape), weights.new_empty(weights.shape)
+
+
+_forward, _backward = kernel_op(decoder_forward), kernel_op(decoder_backward)
+
+
+def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+    ctx.exact = inputs[-1]
+    ctx.mark_non_differentiable(*output[2:])
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*inputs[1:-1], *output[1:])
+
+
+def _gradients(ctx: Any, d_states: Tensor | None, d_weights: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+    saved = keys, _, lengths, _, score_weight, weight_hh, _, weights, queries, _, tape = ctx.saved_tensors
+    hidden = weight_hh.shape[1]
+    if d_states is None:
+        d_states = torch.zeros_like(tape[..., :hidden])
+    d_gates, d_scores = _backward(d_states, d_weights, *saved, ctx.exact)
+    d_queries, d_keys, d_score_weight = attention.score_gradients(d_scores, queries, keys, score_weight, lengths)
+    d_gate_values = linear.multiply(weights.mT, d_gates, ctx.exact)
+    tape = tape.flatten(0, 1)
+    d_query = linear.multiply(d_queries.flatten(0, 1).T, tape[:, 4 * hidden : 5 * hidden], ctx.exact)
+    d_hh, d_ch = lstm.recurrent_gradients(d_gates.flatten(0, 1)[:, None], tape[:, None], True, ctx.exact)
+    assert d_ch is not None
+    return d_gates, d_keys, d_gate_values, None, d_query, d_score_weight, d_hh[0], d_ch[0], None
+
+
+register_gradient(_forward, _gradients, _remember)

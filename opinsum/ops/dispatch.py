@@ -1,0 +1,74 @@
+"""Registers ops with torch and routes each call to the kernels of its device."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+BACKENDS = {"cpu": "opinsum.ops.cpu", "cuda": "opinsum.ops.gpu"}
+
+_library = torch.library.Library("opinsum", "DEF")
+_load = cache(import_module)
+
+
+def backend(tensor: Tensor) -> ModuleType:
+    """The kernels for this tensor's device, imported on first use."""
+    return _load(BACKENDS[tensor.device.type])
+
+
+def has_kernels(tensor: Tensor) -> bool:
+    """Whether kernels serve this tensor. float64 is for checking gradients, and runs on the references."""
+    if tensor.device.type not in BACKENDS:
+        warnings.warn(f"opinsum has no kernels for {tensor.device.type}: using plain PyTorch", stacklevel=2)
+        return False
+    return tensor.dtype != torch.float64
+
+
+def working_dtype(tensor: Tensor) -> torch.dtype:
+    """The type that a result made from this tensor should have: autocast's, where that is on."""
+    device = tensor.device.type
+    if tensor.dtype != torch.float64 and torch.is_autocast_enabled(device):
+        return torch.get_autocast_dtype(device)
+    return tensor.dtype
+
+
+def is_exact(tensor: Tensor) -> bool:
+    """Whether products with this tensor need float32 accuracy, or may round their operands to 16 bits."""
+    return working_dtype(tensor) == torch.float32
+
+
+def kernel_op(allocate: Callable[..., Any], *, strided: bool = False) -> Any:
+    """Register `torch.ops.opinsum.<name>` from a function that allocates the op's outputs.
+
+    That function gives the schema and serves as the fake implementation. A real call passes the inputs, contiguous
+    unless `strided`, and then the outputs to the backend's function of the same name, which fills them.
+    """
+    name = allocate.__name__
+
+    def run(*inputs: Any) -> Any:
+        if not strided:
+            inputs = tuple(x.contiguous() if isinstance(x, Tensor) else x for x in inputs)
+        outputs = allocate(*inputs)
+        with torch.cuda.device_of(inputs[0]):
+            getattr(backend(inputs[0]), name)(*inputs, *(outputs if isinstance(outputs, tuple) else (outputs,)))
+        return outputs
+
+    _library.define(name + torch.library.infer_schema(allocate, mutates_args=()))
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"opinsum::{name}", allocate, lib=_library)
+    return getattr(torch.ops.opinsum, name).default
+
+
+def register_gradient(op: Any, backward: Callable[..., Any], remember: Callable[..., None]) -> None:
+    torch.library.register_autograd(op, backward, setup_context=remember, lib=_library)
+
+
+def kernel_report() -> list[tuple[str, str, str]]:
+    """(op, device, kernel) for every op on every kind of device that this machine has."""
+    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+    return [(op, device, kernel) for device in devices for op, kernel in _load(BACKENDS[device]).describe().items()]
