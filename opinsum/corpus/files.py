@@ -1,0 +1,154 @@
+"""Paths to the files they stand for: folders and archives are walked, and compressed files expanded."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import sys
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+
+from opinsum.corpus.limits import MAX_FILE_BYTES
+from opinsum.corpus.skipped import Skipped
+from opinsum.errors import OpinsumError
+
+JSON = {".json", ".jsonl", ".ndjson"}
+DELIMITED = {".csv", ".tsv", ".tab"}
+WORKBOOK = {".xlsx", ".xlsm", ".xls", ".ods"}
+PARQUET, STORY, GOLD = ".parquet", ".story", ".gold"
+_KNOWN = JSON | DELIMITED | WORKBOOK | {PARQUET, STORY, GOLD, ".txt", ".data"}
+
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TAR = (".tar", ".tgz", *(f".tar{suffix}" for suffix in _DECOMPRESSORS))
+_HIDDEN = (".", "~$", "__MACOSX")
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_LINE = re.compile(r"[^\r\n]+(?:\r*\n|\r)?|\r*\n|\r")
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is for messages. `path` is relative to the folder or archive that was asked for."""
+
+    name: str
+    path: PurePath
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+    @property
+    def suffix(self) -> str:
+        return self._expanded_path.suffix.lower()
+
+    @property
+    def id(self) -> str:
+        return self._expanded_path.with_suffix("").as_posix().removesuffix(".txt")
+
+    @property
+    def hidden(self) -> bool:
+        return any(part.startswith(_HIDDEN) and part != ".." for part in self.path.parts)
+
+    @property
+    def _expanded_path(self) -> PurePath:
+        return self.path.with_suffix("") if self.path.suffix.lower() in _DECOMPRESSORS else self.path
+
+    def read_bytes(self) -> bytes:
+        expand = _DECOMPRESSORS.get(self.path.suffix.lower(), nullcontext)
+        with self.open() as stored, unpacking(self.name), expand(stored) as stream:
+            data: bytes = stream.read(MAX_FILE_BYTES + 1)
+        check_size(self.name, len(data))
+        return data
+
+    def read_text(self) -> str:
+        # The smallest sample, so that valid UTF-8 is never outvoted for being full of emoji or symbols.
+        decoded = from_bytes(
+            self.read_bytes(), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if decoded is None or "\0" in str(decoded):
+            raise OpinsumError(f"{self.name}: not text in UTF-8, UTF-16 or Windows-1252")
+        return str(decoded)
+
+
+def lines(text: str) -> Iterator[str]:
+    """The lines with their ends, made one at a time; `io.StringIO` would first copy the text at 4 bytes a character."""
+    return (match[0] for match in _LINE.finditer(text))
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise OpinsumError(f"{name}: holds more than the limit of {MAX_FILE_BYTES:,} bytes; split it")
+
+
+@contextmanager
+def unpacking(name: str, *errors: type[Exception]) -> Iterator[None]:
+    """Name the file when a library finds it damaged."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, *errors) as error:
+        raise OpinsumError(f"{name}: damaged, or not what its name says ({error})") from None
+
+
+def is_collection(path: Path) -> bool:
+    return path.is_dir() or path.name.lower().endswith((".zip", *_TAR))
+
+
+def find_files(path: Path, skipped: Skipped) -> Iterator[File]:
+    """Read each file before asking for the next: an archive closes when its last file has been given."""
+    if str(path) == "-":
+        yield File("standard input", PurePath("stdin"), lambda: nullcontext(sys.stdin.buffer))
+    elif not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a long review mistaken for a name
+        raise OpinsumError(f"{path}: no such file or folder")
+    elif is_collection(path):
+        yield from _readable(_walk(path), skipped)
+    else:
+        yield File(str(path), PurePath(path.name), partial(path.open, "rb"))
+
+
+def _readable(files: Iterator[File], skipped: Skipped) -> Iterator[File]:
+    for file in files:
+        if file.hidden:
+            continue
+        if file.suffix in _KNOWN and file.path.stem.lower() not in ("readme", "license", "licence"):
+            yield file
+        else:
+            skipped.add("file", "of another kind", file.name)
+
+
+def _walk(path: Path) -> Iterator[File]:
+    if path.is_dir():
+        return _walk_folder(path)
+    return _walk_zip(path) if path.suffix.lower() == ".zip" else _walk_tar(path)
+
+
+def _walk_folder(folder: Path) -> Iterator[File]:
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        file = File(str(path), path.relative_to(folder), partial(path.open, "rb"))
+        yield from _walk(path) if is_collection(path) and not file.hidden else [file]
+
+
+def _walk_zip(path: Path) -> Iterator[File]:
+    with unpacking(str(path)), zipfile.ZipFile(path) as archive:
+        check_size(str(path), sum(member.file_size for member in archive.infolist()))
+
+        def open_member(name: str) -> IO[bytes]:
+            with unpacking(f"{path}/{name}", RuntimeError):  # a password, or an unknown method
+                return archive.open(name)
+
+        for name in sorted(archive.namelist()):
+            if not name.endswith("/"):
+                yield File(f"{path}/{name}", PurePath(name), partial(open_member, name))
+
+
+def _walk_tar(path: Path) -> Iterator[File]:
+    with unpacking(str(path)), tarfile.open(path) as archive:
+        for member in archive:
+            check_size(str(path), member.offset_data + member.size)
+            if member.isfile() and (stream := archive.extractfile(member)):
+                yield File(f"{path}/{member.name}", PurePath(member.name), partial(nullcontext, stream))
