@@ -1,5 +1,6 @@
 """The `opinsum` command. Each subcommand imports its heavy libraries when it runs."""
 
+import io
 import sys
 from typing import Annotated, NoReturn
 
@@ -8,10 +9,16 @@ import typer
 from opinsum import __version__
 from opinsum.cli.console import say, show_log
 from opinsum.cli.info import info
+from opinsum.cli.summarize import summarize
 from opinsum.errors import OpinsumError
 
+_INTERRUPTED = 130  # the status with which Typer answers Ctrl-C
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (info,):
+for command in (
+    summarize,
+    info,
+):
     app.command()(command)
 
 
@@ -31,8 +38,15 @@ def _describe(
 def main(arguments: list[str] | None = None) -> None:
     """Run a subcommand. What the user can put right ends in one line on standard error."""
     show_log()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Line by line, so that results stream down a pipe, and a closed one is noticed before the interpreter exits.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="", line_buffering=True)
     try:
         app(arguments, prog_name="opinsum")
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:
+            say("interrupted")
+        raise
     except OpinsumError as error:
         _fail(str(error))
     except OSError as error:

@@ -10,6 +10,7 @@ Text = Annotated[list[str] | None, Option("--text", metavar="COLUMN", help="The 
 Group = Annotated[str | None, Option("--group", metavar="COLUMN", help="One summary for each value of this column.")]
 Title = Annotated[str | None, Option("--title", metavar="COLUMN", help="The subject's name, if not its group.")]
 Rating = Annotated[list[str] | None, Option("--rating", metavar="COLUMN", help="Ratings; one for each --text.")]
+Separate = Annotated[bool, Option("--separate", help="Take each row or line as a subject of its own.")]
 Reference = Annotated[list[str] | None, Option("--summary", metavar="COLUMN", help="Human summaries. May be repeated.")]
 ReferenceFiles = Annotated[
     list[Path] | None,

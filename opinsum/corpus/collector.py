@@ -76,9 +76,10 @@ class Collector:
             group = _text(record, columns.group)
             if not group:
                 return None
-            if group not in self._groups:
-                self._groups[group] = self._new_cluster(group)
-            cluster = self._groups[group]
+            key = " ".join(group.split())  # names that look the same on screen are the same
+            if key not in self._groups:
+                self._groups[key] = self._new_cluster(group)
+            cluster = self._groups[key]
         elif columns.separate:
             cluster = self._new_cluster(_text(record, columns.id) or str(self._records_seen))
         else:

@@ -71,9 +71,13 @@ class File:
         decoded = from_bytes(
             self.read_bytes(), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False
         ).best()
-        if decoded is None or "\0" in str(decoded):
-            raise OpinsumError(f"{self.name}: not text in UTF-8, UTF-16 or Windows-1252")
-        return str(decoded)
+        if decoded is None:
+            raise OpinsumError(f"{self.name}: not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+        text = str(decoded)
+        if (nul := text.find("\0")) >= 0:
+            line = text.count("\n", 0, nul) + 1
+            raise OpinsumError(f"{self.name}, line {line}: a NUL byte, so this is not text; save it as UTF-8")
+        return text
 
 
 def lines(text: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from opinsum.corpus.skipped import Skipped
 
 log = logging.getLogger(__name__)
 
-_NUMBER = r"(\d{1,9}(?:[.,]\d+)?)"
+_NUMBER = r"(\d{1,9}(?:[.,]\d+)?(?:e[-+]?\d\d?)?)"
 _RATING = re.compile(rf"([-+]?){_NUMBER}(?:\s*(?:/|out of|of)\s*{_NUMBER})?\s*(?:stars?|%)?", re.IGNORECASE)
 _SCALES = (5, 10, 100)
 _SHARE_ON_SCALE = 0.9  # so that a mistyped 55 cannot turn a column of stars into percentages
