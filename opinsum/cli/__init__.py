@@ -8,6 +8,7 @@ import typer
 
 from opinsum import __version__
 from opinsum.cli.console import say, show_log
+from opinsum.cli.evaluate import evaluate
 from opinsum.cli.info import info
 from opinsum.cli.summarize import summarize
 from opinsum.errors import OpinsumError
@@ -17,6 +18,7 @@ _INTERRUPTED = 130  # the status with which Typer answers Ctrl-C
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     summarize,
+    evaluate,
     info,
 ):
     app.command()(command)

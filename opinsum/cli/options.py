@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders of reviews; - is standard input.")]
+Files = Annotated[list[Path], Argument(help="Files or folders of reviews; - is standard input.")]
 Text = Annotated[list[str] | None, Option("--text", metavar="COLUMN", help="The reviews' column. May be repeated.")]
 Group = Annotated[str | None, Option("--group", metavar="COLUMN", help="One summary for each value of this column.")]
 Title = Annotated[str | None, Option("--title", metavar="COLUMN", help="The subject's name, if not its group.")]

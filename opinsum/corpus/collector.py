@@ -115,7 +115,7 @@ def _texts(record: Record, names: Sequence[str]) -> list[str]:
     texts = []
     for name in names:
         value = record.get(name)
-        if not is_list(value):
+        if not is_list(value) and name != "units":  # a number may be a table's review, but not a cluster's units
             texts.append(_text(record, name))
             continue
         for item in as_list(value):

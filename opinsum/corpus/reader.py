@@ -1,6 +1,7 @@
 """Any source to clusters: the choice of reader for each file."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -22,6 +23,8 @@ from opinsum.errors import OpinsumError
 
 Names = str | Sequence[str] | None
 PathLike = str | os.PathLike[str]
+
+_BARE_NAMES = re.compile(r'"?\w*"?([\t,;|]"?\w+"?)+[\r\n]')  # prose would have a space after its commas
 
 
 def read_clusters(
@@ -109,7 +112,8 @@ def _text_table(file: File, columns: Columns) -> Table:
     if file.suffix in files.JSON or looks_like_json(text):
         return Table(file.name, file.id, read_json(file.name, text))
     table, header = read_delimited(file, text, columns)
-    if file.suffix in files.DELIMITED or columns.named or (header.recognised and header.rows_as_wide):
+    has_header = (header.recognised and (header.rows_as_wide or header.index == 0)) or _BARE_NAMES.match(text)
+    if file.suffix in files.DELIMITED or columns.named or has_header:
         return table
     records = ((f"{file.name}, line {number}", {"text": line}) for number, line in enumerate(lines(text), 1))
     return Table(file.name, file.id, records)

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TextIO
@@ -31,14 +30,17 @@ def write_text(results: Iterable[Result], stream: TextIO) -> None:
         if split := [f"{count:,} {leaning}" for leaning, count in split_of(summary.opinions).items() if count]:
             counts += f": {', '.join(split)}"
         method = " [extractive]" if summary.method == "extractive" else ""
-        lines = [f"{_one_line(cluster.title or cluster.id)} ({counts})", f"  {_one_line(summary.text)}{method}"]
-        for quote in summary.evidence:
-            lines.append(f"    > {textwrap.shorten(_one_line(quote), _QUOTE_CHARACTERS, placeholder=' ...')}")
+        lines = [f"{_one_line(cluster.title or cluster.id)} ({counts}){method}", f"  {_one_line(summary.text)}"]
+        lines += [f"    > {_shortened(_one_line(quote))}" for quote in summary.evidence]
         stream.write(("\n" if number else "") + "\n".join(lines) + "\n")
 
 
 def _one_line(text: str) -> str:
     return " ".join(_CONTROLS.sub(" ", text).split())
+
+
+def _shortened(quote: str) -> str:
+    return quote if len(quote) <= _QUOTE_CHARACTERS else f"{quote[:_QUOTE_CHARACTERS].rsplit(' ', 1)[0]} ..."
 
 
 def write_jsonl(results: Iterable[Result], stream: TextIO) -> None:

@@ -1,0 +1,127 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from opinsum import read_clusters
+from opinsum.cli import console, main
+
+FILMS = Path(__file__).parents[2] / "examples/films.csv"
+COMMAND = [sys.executable, "-m", "opinsum"]
+LONGEST = ["summarize", FILMS, "--group", "film", "--baseline", "longest"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as end:
+            main(list(map(str, arguments)))
+        return end.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_bundled_model_summarises_the_example(run):
+    status, out, _ = run("summarize", FILMS, "--group", "film", "--rating", "rating", "--format", "jsonl")
+    results = [json.loads(line) for line in out.splitlines()]
+    assert status == 0
+    assert results[0]["opinions"] == {"positive": 13, "mixed": 1, "negative": 1}
+    for cluster, result in zip(read_clusters(FILMS, group="film"), results, strict=True):
+        assert result["id"] == cluster.id
+        assert result["summary"]
+        assert all(any(quote in unit for unit in cluster.units) for quote in result["evidence"])
+
+
+@pytest.mark.parametrize(
+    ("options", "start"),
+    [("out.txt", "The Glass"), ("out.JSONL", '{"id"'), ("out.html", "<!doctype"), ("out.txt --format csv", '"id",')],
+)
+def test_the_suffix_decides_the_format(run, options, start):
+    assert run(*LONGEST, "--output", *options.split()) == (0, "", "")
+    assert Path(options.split()[0]).read_text(encoding="utf-8-sig").startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.csv", "missing.csv: no such file"),
+        ("in.csv --text blurb", "in.csv: no column 'blurb'; the columns are 'film', 'rating', 'review'"),
+        ("in.csv --format pdf", "unknown format 'pdf'"),
+        ("in.csv --output out.xlsx", "no format goes with .xlsx"),
+        ("in.csv --output ./in.csv", "part of the input"),
+        ("in.csv --output nowhere/out.csv --baseline longest", "nowhere/out.csv: No such file"),
+        ("in.csv --output . --baseline longest", "Is a directory"),
+        ("in.csv --baseline best", "best"),
+        ("in.csv --model nowhere", "nowhere"),
+        ("in.csv --model nowhere --baseline longest", "not both"),
+    ],
+)
+def test_a_fault_is_one_line_and_loses_nothing(run, arguments, message):
+    shutil.copy(FILMS, "in.csv")
+    status, out, err = run("summarize", "--group", "film", *arguments.split())
+    [line] = err.splitlines()
+    assert (status, out) == (1, "")
+    assert line.startswith("error: ")
+    assert message in line
+    assert [path.read_bytes() for path in Path().iterdir()] == [FILMS.read_bytes()]
+
+
+def test_skipped_records_are_counted_on_standard_error(run):
+    Path("in.csv").write_text("film,review\nUp,Sweet.\nUp,\n")
+    _, _, err = run("summarize", "in.csv", "--group", "film", "--baseline", "longest")
+    assert err == "skipped 1 record with no text (in.csv, line 3)\n"
+
+
+def test_a_log_gets_lines_of_progress(run, monkeypatch):
+    monkeypatch.setattr(console, "_SECONDS_BETWEEN_LINES", -1)
+    assert run(*LONGEST)[2].splitlines()[-1] == "Summarising: 3 of 3"
+
+
+def test_ctrl_c(run, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("opinsum.corpus.read_clusters", interrupt)
+    assert run(*LONGEST) == (130, "", "interrupted\n")
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *LONGEST], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "summarize" in done.stdout
+    assert "typer" in imported
+    assert imported.isdisjoint({"torch", "numpy", "scipy", "nltk", "pyarrow", "jinja2", "matplotlib"})
+
+
+def test_info_names_each_ops_kernel(run):
+    from opinsum.ops import kernel_report
+
+    status, out, _ = run("info")
+    assert status == 0
+    assert all(" ".join(row) in " ".join(out.split()) for row in [*kernel_report(), ("opinsum",), ("torch",)])
+
+
+def test_two_processes_write_what_one_does(run):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    arguments = ["summarize", FILMS, "--group", "film", "--device", "cpu"]
+    done = subprocess.run([*torchrun, *loopback, *COMMAND[1:], *arguments], capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.decode() == run(*arguments)[1]
