@@ -48,7 +48,7 @@ def evaluate(
     _check(clusters, systems, names)
     scored = [cluster for cluster in clusters if cluster.references]
     unscored = len(clusters) - len(scored)
-    notes = [f"Left out {unscored} of {len(clusters)} clusters: they have no reference summary"] if unscored else []
+    notes = [f"left out {unscored} of {len(clusters)} clusters: they have no reference summary"] if unscored else []
 
     texts = {name: _texts(system, clusters) for name, system in systems.items()}
     texts[CONTROL] = [f"{cluster.title} {CONTROL_SENTENCE}".lstrip() for cluster in scored]
@@ -59,8 +59,8 @@ def evaluate(
             scores = [METRICS[name](yardstick, summaries) for summaries in texts.values()]
         except MissingResourceError as error:
             if metrics is not None:
-                raise OpinsumError(f"Cannot compute {name}: {error}") from error
-            notes.append(f"Left out {name}: {error}")
+                raise OpinsumError(f"cannot compute {name}: {error}") from error
+            notes.append(f"left out {name}: {error}")
             continue
         for place, system in enumerate(texts):
             figures[system][name] = estimate(scores[place], resamples, scores[0] if place else None)
@@ -69,18 +69,18 @@ def evaluate(
 
 def _check(clusters: list[Cluster], systems: Mapping[str, System | Sequence[str]], metrics: list[str]) -> None:
     if unknown := [name for name in metrics if name not in METRICS]:
-        raise OpinsumError(f"Unknown metric {unknown[0]!r}; choose from {', '.join(METRICS)}")
+        raise OpinsumError(f"unknown metric {unknown[0]!r}; choose from {', '.join(METRICS)}")
     if not any(cluster.references for cluster in clusters):
-        raise OpinsumError("No cluster has a reference summary to score against")
+        raise OpinsumError("no cluster has a reference summary to score against; name their column with --summary")
     if CONTROL in systems:
-        raise OpinsumError(f"The name {CONTROL!r} is kept for the fixed-sentence control")
+        raise OpinsumError(f"the name {CONTROL!r} is kept for the fixed-sentence control")
     for name, system in systems.items():
         if isinstance(system, System):
             continue
         if isinstance(system, str | Mapping) or not all(isinstance(text, str) for text in system):
-            raise OpinsumError(f"System {name!r} must be a Summarizer, a baseline or a list of texts")
+            raise OpinsumError(f"system {name!r} must be a Summarizer, a baseline or a list of texts")
         if len(system) != len(clusters):
-            raise OpinsumError(f"System {name!r} has {len(system)} summaries for {len(clusters)} clusters")
+            raise OpinsumError(f"system {name!r} has {len(system)} summaries for {len(clusters)} clusters")
 
 
 def _texts(system: System | Sequence[str], clusters: list[Cluster]) -> list[str]:

@@ -41,6 +41,6 @@ def meteor_scores(summaries: Sequence[str], references: Sequence[Sequence[str]])
         raise MissingResourceError("it needs WordNet: run `python -m nltk.downloader wordnet`") from error
     tokenize = NLTKWordTokenizer().tokenize
     return Scores.averaged(
-        meteor_score(map(tokenize, wanted), tokenize(summary))
+        meteor_score(map(tokenize, wanted), tokenize(summary), wordnet=wordnet)
         for summary, wanted in zip(summaries, references, strict=True)
     )

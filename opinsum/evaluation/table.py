@@ -1,0 +1,26 @@
+"""An evaluation as a plain-text table."""
+
+from opinsum.evaluation.compare import CONTROL, Evaluation
+from opinsum.evaluation.statistics import CONFIDENCE, Figure
+
+SIGNIFICANT = 0.05
+
+
+def format_table(evaluation: Evaluation) -> str:
+    """A column for each system and a row for each metric, with a key below."""
+    figures = evaluation.figures
+    metrics = list(figures[CONTROL])
+    columns = [["", *metrics], *([name, *(_cell(found[m]) for m in metrics)] for name, found in figures.items())]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    return (
+        f"{table}\n\n"
+        f"Clusters: {evaluation.clusters}. ± is half the width of the {CONFIDENCE:.0%} bootstrap interval.\n"
+        f"* differs from {next(iter(figures))} by Wilcoxon's test, p < {SIGNIFICANT}.\n"
+        f"The {CONTROL} is the title and one fixed sentence: it reads no review."
+    )
+
+
+def _cell(figure: Figure) -> str:
+    star = " *" if figure.p_value is not None and figure.p_value < SIGNIFICANT else ""
+    return f"{figure.value:5.1f} ±{(figure.high - figure.low) / 2:4.1f}{star}"
