@@ -1,4 +1,4 @@
-"""Runs each page's `python` blocks, and its `opinsum` commands that use examples/, in order. A `py` block is not run."""
+"""Runs a page's `python` blocks (not `py` ones) and its `opinsum` commands that use examples/, in order."""
 
 import re
 import shlex

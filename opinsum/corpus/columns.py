@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from opinsum.corpus.cells import as_list, is_list
+from opinsum.corpus.limits import MAX_COLUMNS
 from opinsum.errors import OpinsumError
 
 Record = Mapping[str, Any]
@@ -44,6 +45,7 @@ class Columns:
     def resolve(self, sample: Sequence[Record], source: str) -> "Columns":
         """The names as `source` spells them, with the obvious ones filled in."""
         names = list(dict.fromkeys(name for record in sample for name in record))
+        check_width(names, source)
 
         def find(*wanted: str) -> list[str]:
             for name in wanted:
@@ -77,6 +79,11 @@ class Columns:
             separate=separate,
             id=next(iter(_matches("id", names)), None),
         )
+
+
+def check_width(names: Sequence[str], place: str) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise OpinsumError(f"{place}: {len(names):,} columns are over the limit of {MAX_COLUMNS:,}")
 
 
 def _fold(name: str) -> str:

@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
@@ -18,7 +18,7 @@ from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
-from opinsum.corpus.limits import MAX_FILE_BYTES
+from opinsum.corpus.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from opinsum.corpus.skipped import Skipped
 from opinsum.errors import OpinsumError
 
@@ -30,9 +30,10 @@ _KNOWN = JSON | DELIMITED | WORKBOOK | {PARQUET, STORY, GOLD, ".txt", ".data"}
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TAR = (".tar", ".tgz", *(f".tar{suffix}" for suffix in _DECOMPRESSORS))
+_DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 _HIDDEN = (".", "~$", "__MACOSX")
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-_LINE = re.compile(r"[^\r\n]+(?:\r*\n|\r)?|\r*\n|\r")
+_LINE = re.compile(r"[^\r\n]+(?:\r{0,2}\n|\r)?|\r{0,2}\n|\r")  # CR CR LF: text mode on Windows, applied twice
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class File:
 
     name: str
     path: PurePath
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    open: Callable[[], Any]  # gives a binary stream, as a context manager
 
     @property
     def suffix(self) -> str:
@@ -77,6 +78,8 @@ class File:
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             raise OpinsumError(f"{self.name}, line {line}: a NUL byte, so this is not text; save it as UTF-8")
+        if max(text.count("\n"), text.count("\r")) > MAX_FILE_LINES:
+            raise OpinsumError(f"{self.name}: has more than the limit of {MAX_FILE_LINES:,} lines; split it")
         return text
 
 
@@ -95,7 +98,7 @@ def unpacking(name: str, *errors: type[Exception]) -> Iterator[None]:
     """Name the file when a library finds it damaged."""
     try:
         yield
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, *errors) as error:
+    except _DAMAGE + errors as error:
         raise OpinsumError(f"{name}: damaged, or not what its name says ({error})") from None
 
 
@@ -138,7 +141,7 @@ def _walk_folder(folder: Path) -> Iterator[File]:
 
 
 def _walk_zip(path: Path) -> Iterator[File]:
-    with unpacking(str(path)), zipfile.ZipFile(path) as archive:
+    with unpacking(str(path), NotImplementedError), zipfile.ZipFile(path) as archive:
         check_size(str(path), sum(member.file_size for member in archive.infolist()))
 
         def open_member(name: str) -> IO[bytes]:

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from opinsum.corpus.cells import as_text
-from opinsum.corpus.columns import Columns, Record
+from opinsum.corpus.columns import Columns, Record, check_width
 from opinsum.corpus.files import File, check_size, lines, unpacking
 from opinsum.corpus.limits import MAX_UNIT_CHARACTERS
 from opinsum.corpus.skipped import Skipped
@@ -64,7 +64,8 @@ def _find_header(rows: Iterable[Row], columns: Columns) -> Header:
 
 def _records(rows: Iterable[Row], header: Header) -> Iterator[tuple[str, Record]]:
     rows = islice(rows, header.index, None)
-    _, heading = next(rows, ("", ()))
+    place, heading = next(rows, ("", ()))
+    check_width(heading, place)
     names = [as_text(cell) for cell in heading]
     counts = Counter(names)
     names = [name if name and counts[name] == 1 else f"{name}#{number}" for number, name in enumerate(names, 1)]

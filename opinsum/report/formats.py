@@ -31,7 +31,7 @@ def write_text(results: Iterable[Result], stream: TextIO) -> None:
             counts += f": {', '.join(split)}"
         method = " [extractive]" if summary.method == "extractive" else ""
         lines = [f"{_one_line(cluster.title or cluster.id)} ({counts}){method}", f"  {_one_line(summary.text)}"]
-        lines += [f"    > {_shortened(_one_line(quote))}" for quote in summary.evidence]
+        lines += [f"    > {_shortened(_one_line(quote))}" for quote in summary.evidence if quote != summary.text]
         stream.write(("\n" if number else "") + "\n".join(lines) + "\n")
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from opinsum import OpinsumError, read_clusters
 from opinsum.corpus import files
-from opinsum.corpus.limits import MAX_CLUSTER_UNITS, MAX_UNIT_CHARACTERS
+from opinsum.corpus.limits import MAX_CLUSTER_UNITS, MAX_FILE_LINES, MAX_UNIT_CHARACTERS
 
 GOOD = '{"units": ["Fine."]}\n'
 
@@ -30,6 +30,8 @@ FAULTS = {
     "long.txt": ("Fine.\n" + "x" * (MAX_UNIT_CHARACTERS + 1), "line 2: .* over the limit of 100,000"),
     "long.csv": ("id,review\n1," + "x" * 200_000, "line 2: a cell is longer than the limit of 100,000"),
     "many.txt": ("a\n" * (MAX_CLUSTER_UNITS + 1), "line 200001: .* limit of 200,000 reviews"),
+    "wide.csv": ("review" + ",x" * 2000, "line 1: 2,001 columns are over the limit"),
+    "lines.txt": ("\n" * (MAX_FILE_LINES + 1), "limit of 30,000,000 lines"),
     "binary.csv": (b"review\n\x00\x01", "line 2: a NUL byte"),
     "undecodable.csv": (b"review\n\x81\xff", "not text in UTF-8"),
     "empty.csv": ("", "no reviews found"),

@@ -49,7 +49,6 @@ def test_text_marks_extractive_results_and_sends_the_terminal_no_commands(capsys
         "",
         "Red [31m (1 review) [extractive]",
         "  Red [31m",
-        "    > Red [31m",
     ]
 
 
