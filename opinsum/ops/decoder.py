@@ -90,10 +90,12 @@ def decode(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: b
         return reference(word_gates, memory, weights)
     if not _fits_one_launch(memory.keys, weights.hh.shape[1]):
         return _unroll(FusedStepper(memory, weights, exact), word_gates)
-    # With the values projected onto the gates beforehand, a step needs no product with the largest weight.
-    gate_values = linear.linear(memory.values, weights.context)
-    small = (weight.float() for weight in (weights.query, weights.score, weights.hh, weights.ch))
-    return _forward(word_gates.float(), memory.keys.float(), gate_values, memory.lengths, *small, exact)[:2]
+    values, operands = memory.values, weights._asdict()
+    if backend(word_gates).PROJECTS_VALUES:
+        # With the values projected onto the gates beforehand, a step needs no product with the largest weight.
+        values, operands["context"] = linear.linear(values, weights.context), None
+    floats = (None if weight is None else weight.float() for weight in operands.values())
+    return _forward(word_gates.float(), memory.keys.float(), values.float(), memory.lengths, *floats, exact)[:2]
 
 
 def _fits_one_launch(keys: Tensor, hidden: int) -> bool:
@@ -104,17 +106,21 @@ def _fits_one_launch(keys: Tensor, hidden: int) -> bool:
 def decoder_forward(
     word_gates: Tensor,
     keys: Tensor,
-    gate_values: Tensor,
+    values: Tensor,
     lengths: Tensor,
     weight_query: Tensor,
     score_weight: Tensor,
+    weight_context: Tensor | None,
     weight_hh: Tensor,
     weight_ch: Tensor,
     exact: bool,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-    """-> states; attention weights; queries [B,T,A]; context_gates [B,T,4H], weights @ gate_values; tape [B,T,7H]."""
+    """-> states; attention weights; queries [B,T,A]; contexts [B,T,D], weights @ values; tape [B,T,7H].
+
+    A backend that PROJECTS_VALUES gets no weight_context: its values, and so its contexts, are 4H wide already.
+    """
     hidden = weight_hh.shape[1]
-    widths = (hidden, keys.shape[1], keys.shape[2], 4 * hidden, lstm.TAPE_FIELDS * hidden)
+    widths = (hidden, keys.shape[1], keys.shape[2], values.shape[2], lstm.TAPE_FIELDS * hidden)
     return tuple(word_gates.new_empty(*word_gates.shape[:2], width) for width in widths)  # type: ignore[return-value]
 
 
@@ -122,20 +128,21 @@ def decoder_backward(
     d_states: Tensor,
     d_weights: Tensor | None,
     keys: Tensor,
-    gate_values: Tensor,
+    values: Tensor,
     lengths: Tensor,
     weight_query: Tensor,
     score_weight: Tensor,
+    weight_context: Tensor | None,
     weight_hh: Tensor,
     weight_ch: Tensor,
     weights: Tensor,
     queries: Tensor,
-    context_gates: Tensor,
+    contexts: Tensor,
     tape: Tensor,
     exact: bool,
 ) -> tuple[Tensor, Tensor]:
     """Back through time -> d_gates [B,T,4H], d_scores [B,T,S], zero past each length."""
-    return context_gates.new_empty(context_gates.shape), weights.new_empty(weights.shape)
+    return tape.new_empty(*tape.shape[:2], weight_hh.shape[0]), weights.new_empty(weights.shape)
 
 
 _forward, _backward = kernel_op(decoder_forward), kernel_op(decoder_backward)
@@ -149,18 +156,23 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> 
 
 
 def _gradients(ctx: Any, d_states: Tensor | None, d_weights: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-    saved = keys, _, lengths, _, score_weight, weight_hh, _, weights, queries, _, tape = ctx.saved_tensors
+    saved = ctx.saved_tensors
+    keys, _, lengths, _, score_weight, weight_context, weight_hh, _, weights, queries, contexts, tape = saved
     hidden = weight_hh.shape[1]
     if d_states is None:
         d_states = torch.zeros_like(tape[..., :hidden])
     d_gates, d_scores = _backward(d_states, d_weights, *saved, ctx.exact)
     d_queries, d_keys, d_score_weight = attention.score_gradients(d_scores, queries, keys, score_weight, lengths)
-    d_gate_values = linear.multiply(weights.mT, d_gates, ctx.exact)
+    d_contexts, d_weight_context = d_gates, None
+    if weight_context is not None:
+        d_contexts = linear.multiply(d_gates.flatten(0, 1), weight_context, ctx.exact).view_as(contexts)
+        d_weight_context = linear.multiply(d_gates.flatten(0, 1).T, contexts.flatten(0, 1), ctx.exact)
+    d_values = linear.multiply(weights.mT, d_contexts, ctx.exact)
     tape = tape.flatten(0, 1)
     d_query = linear.multiply(d_queries.flatten(0, 1).T, tape[:, 4 * hidden : 5 * hidden], ctx.exact)
     d_hh, d_ch = lstm.recurrent_gradients(d_gates.flatten(0, 1)[:, None], tape[:, None], True, ctx.exact)
     assert d_ch is not None
-    return d_gates, d_keys, d_gate_values, None, d_query, d_score_weight, d_hh[0], d_ch[0], None
+    return d_gates, d_keys, d_values, None, d_query, d_score_weight, d_weight_context, d_hh[0], d_ch[0], None
 
 
 register_gradient(_forward, _gradients, _remember)

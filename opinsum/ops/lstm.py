@@ -115,12 +115,14 @@ def lstm_forward(
     exact: bool,
     keep_tape: bool,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """-> output [N,D,H]; final h and c, empty without h0; tape [N,D,7H], empty unless kept."""
+    """-> output [N,D,H]; final h and c, empty without h0; tape [N,D,7H], empty unless kept.
+
+    Unless the spans are `dense`, the backend zeroes the rows outside them, here and in d_gates.
+    """
     rows, directions, hidden = gates.shape[0], gates.shape[1], weight_hh.shape[2]
-    by_row = gates.new_empty if dense else gates.new_zeros
     final = (directions, 0 if h0 is None else h0.shape[1], hidden)
-    tape = by_row(rows if keep_tape else 0, directions, TAPE_FIELDS * hidden)
-    return by_row(rows, directions, hidden), gates.new_empty(final), gates.new_empty(final), tape
+    tape = gates.new_empty(rows if keep_tape else 0, directions, TAPE_FIELDS * hidden)
+    return gates.new_empty(rows, directions, hidden), gates.new_empty(final), gates.new_empty(final), tape
 
 
 def lstm_backward(
@@ -138,8 +140,7 @@ def lstm_backward(
     """-> d_gates [N,D,4H]; d_h0 and d_c0, empty without d_h."""
     rows, directions, hidden = d_output.shape
     initial = (directions, 0 if d_h is None else d_h.shape[1], hidden)
-    by_row = tape.new_empty if dense else tape.new_zeros
-    return by_row(rows, directions, 4 * hidden), tape.new_empty(initial), tape.new_empty(initial)
+    return tape.new_empty(rows, directions, 4 * hidden), tape.new_empty(initial), tape.new_empty(initial)
 
 
 _forward, _backward = kernel_op(lstm_forward), kernel_op(lstm_backward)

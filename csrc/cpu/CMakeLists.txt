@@ -1,0 +1,35 @@
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wno-uninitialized -Wno-maybe-uninitialized -ffp-contract=fast -fno-math-errno)
+
+pybind11_add_module(_cpu module.cpp runtime.cpp)
+
+# On Linux this resolves to the libgomp that torch has already loaded, so both use one pool of threads. Another
+# compiler's runtime would fight that pool, or on macOS refuse to load beside it.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT APPLE)
+  find_package(OpenMP REQUIRED)
+  target_link_libraries(_cpu PRIVATE OpenMP::OpenMP_CXX)
+else()
+  message(WARNING "opinsum's CPU kernels use several threads only when built by GCC on Linux")
+  target_compile_options(_cpu PRIVATE -Wno-unknown-pragmas)
+endif()
+
+function(add_instruction_set name)
+  add_library(${name} OBJECT kernels.cpp)
+  target_compile_definitions(${name} PRIVATE OPINSUM_KERNELS=${name}_kernels)
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_link_libraries(_cpu PRIVATE ${name})
+endfunction()
+
+# Oldest first: of a standard-library function that several sets instantiate, the linker keeps the first copy.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set(avx2 -mavx2 -mfma)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_instruction_set(sse2)
+  add_instruction_set(avx2 ${avx2})
+  add_instruction_set(avx512 ${avx512})
+  add_instruction_set(avx512_bf16 ${avx512} -mavx512vnni -mavx512bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_instruction_set(neon)
+else()
+  add_instruction_set(portable)
+endif()

@@ -1,0 +1,81 @@
+// What the Python module knows of the kernels. Arguments are those of the same name in opinsum/ops: the inputs, and
+// then the outputs, already allocated.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace opinsum {
+
+using Index = int64_t;
+
+// A contiguous tensor of up to three axes. Python's None gives one that is false and has no elements.
+template <class T>
+struct Array {
+  T* data = nullptr;
+  Index size[3] = {};
+  bool present = false;
+
+  explicit operator bool() const { return present; }
+  T& operator[](Index i) const { return data[i]; }
+  T* at(Index i, Index j = 0) const { return data + (i * size[1] + j) * size[2]; }
+};
+
+using In = Array<const float>;
+using Out = Array<float>;
+using Ids = Array<const int64_t>;
+using OutIds = Array<int64_t>;
+using Flags = Array<const bool>;
+
+// A batch of matrices with any strides.
+struct Strided {
+  const float* data;
+  Index size[3], stride[3];
+};
+
+// A search's objects borrow the arrays that they are made from.
+struct BeamDecoder {
+  virtual ~BeamDecoder() = default;
+  virtual void advance(In h, In c, In context, Ids tokens, Ids parents, Out next_h, Out next_c, Out next_context,
+                       Out attention) const = 0;
+};
+
+struct WordChooser {
+  virtual ~WordChooser() = default;
+  virtual void extend(Ids tokens, In scores, In features, In copy_gate, In attention, OutIds next_tokens,
+                      Out next_scores, OutIds parents) const = 0;
+};
+
+// The kernels as compiled for one instruction set.
+struct Kernels {
+  void (*product)(Strided a, Strided b, In bias, bool exact, Out result);
+  void (*lstm_forward)(In gates, In weight_hh, In weight_ch, In h0, In c0, Ids starts, Ids lengths, bool dense,
+                       bool exact, bool keep_tape, Out output, Out h, Out c, Out tape);
+  void (*lstm_backward)(In d_output, In d_h, In d_c, In tape, In weight_hh, In weight_ch, Ids starts, Ids lengths,
+                        bool dense, bool exact, Out d_gates, Out d_h0, Out d_c0);
+  void (*attention_forward)(In query, In keys, In values, In score_weight, Ids lengths, In bias, Out context,
+                            Out weights);
+  void (*attention_backward)(In d_context, In d_weights, In context, In weights, In values, Ids lengths, Out d_scores,
+                             Out d_values);
+  void (*scores_backward)(In d_scores, In query, In keys, In score_weight, Ids lengths, Out d_query, Out d_keys,
+                          Out d_score_weight);
+  void (*decoder_forward)(In word_gates, In keys, In values, Ids lengths, In weight_query, In score_weight,
+                          In weight_context, In weight_hh, In weight_ch, bool exact, Out states, Out weights,
+                          Out queries, Out contexts, Out tape);
+  void (*decoder_backward)(In d_states, In d_weights, In keys, In values, Ids lengths, In weight_query, In score_weight,
+                           In weight_context, In weight_hh, In weight_ch, In weights, In queries, In contexts, In tape,
+                           bool exact, Out d_gates, Out d_scores);
+  void (*loss_forward)(In features, In weight, In bias, Ids targets, bool exact, Out log_probs, Out normalisers,
+                       Out logits);
+  void (*loss_backward)(In d_log_probs, In features, In weight, Ids targets, In normalisers, In logits, bool exact,
+                        Out d_features, Out d_weight, Out d_bias);
+  void (*topk)(In logits, In beam_scores, Index k, Out scores, OutIds beams, OutIds tokens);
+  std::unique_ptr<BeamDecoder> (*beam_decoder)(In embedding, Strided word_weight, In gate_bias, In keys, In values,
+                                               Ids lengths, In weight_query, In score_weight, Strided weight_context,
+                                               In weight_hh, In weight_ch, bool exact);
+  std::unique_ptr<WordChooser> (*word_chooser)(In weight, In bias, Ids source, In bonus, Index min_length,
+                                               Index max_length, Index no_repeat_ngram, Flags use_once, Index pad,
+                                               Index end);
+};
+
+}  // namespace opinsum

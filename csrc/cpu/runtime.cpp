@@ -1,0 +1,133 @@
+#include "runtime.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <exception>
+#include <vector>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace opinsum {
+namespace {
+
+constexpr Index kCacheLine = 64, kHugePage = 2 << 20;
+constexpr Index kLeastParallelWork = 1 << 18;
+constexpr Index kMostSpareBytes = 64 << 20, kMostSpareBlocks = 64;
+
+thread_local int threads = 1;
+
+// Saturated gates make tiny gradients, and many x86 cores take a hundred cycles over each denormal. Arm's do not.
+class FlushDenormals {
+#ifdef __x86_64__
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | kFlushResults | kFlushOperands); }
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushResults = 0x8000, kFlushOperands = 0x40;
+  const unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+// malloc hands large blocks back to the system, and every call would fault them in again.
+class SpareBlocks {
+ public:
+  struct Block {
+    float* data;
+    Index bytes;
+  };
+
+  SpareBlocks() { blocks_.reserve(kMostSpareBlocks + 1); }
+  ~SpareBlocks() {
+    for (const Block& block : blocks_) std::free(block.data);
+  }
+
+  // The latest block that fits is the likeliest to be in cache.
+  Block take(Index bytes) {
+    for (auto spare = blocks_.end(); spare != blocks_.begin();) {
+      const Block block = *--spare;
+      if (block.bytes < bytes || block.bytes > 2 * bytes) continue;
+      blocks_.erase(spare);
+      bytes_ -= block.bytes;
+      return block;
+    }
+    void* data = std::aligned_alloc(kCacheLine, bytes);
+    if (!data) throw std::bad_alloc();
+    prefer_huge_pages(data, bytes);
+    return {static_cast<float*>(data), bytes};
+  }
+
+  void give(Block block) {
+    blocks_.push_back(block);
+    bytes_ += block.bytes;
+    while (bytes_ > kMostSpareBytes || Index(blocks_.size()) > kMostSpareBlocks) {
+      std::free(blocks_.front().data);
+      bytes_ -= blocks_.front().bytes;
+      blocks_.erase(blocks_.begin());
+    }
+  }
+
+ private:
+  std::vector<Block> blocks_;
+  Index bytes_ = 0;
+};
+
+thread_local SpareBlocks spare_blocks;
+
+}  // namespace
+
+Index thread_count() { return threads; }
+
+void set_thread_count([[maybe_unused]] int count) {
+#ifdef _OPENMP
+  threads = count;
+#endif
+}
+
+void parallel_for(Index count, Index work, const std::function<void(Index)>& task) {
+  const int team = threads;
+  std::exception_ptr failure;
+  const auto run = [&](Index i) {
+    [[maybe_unused]] const FlushDenormals flush;
+    const int own = std::exchange(threads, 1);
+    try {
+      task(i);
+    } catch (...) {
+#pragma omp critical(opinsum_failure)
+      failure = std::current_exception();
+    }
+    threads = own;
+  };
+  if (team > 1 && count > 1 && work >= kLeastParallelWork) {
+    // Always the whole team: libgomp ends the threads that a smaller one leaves over.
+#pragma omp parallel for num_threads(team) schedule(dynamic)
+    for (Index i = 0; i < count; ++i) run(i);
+  } else {
+    for (Index i = 0; i < count; ++i) run(i);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] Index bytes) {
+#ifdef MADV_HUGEPAGE
+  const Index start = reinterpret_cast<Index>(data), first = round_up(start, kHugePage);
+  const Index whole = (start + bytes - first) / kHugePage * kHugePage;
+  if (whole > 0) madvise(reinterpret_cast<void*>(first), whole, MADV_HUGEPAGE);
+#endif
+}
+
+Buffer::Buffer(Index floats) {
+  if (floats == 0) return;
+  const auto block = spare_blocks.take(round_up(floats * sizeof(float), kCacheLine));
+  data_ = block.data;
+  bytes_ = block.bytes;
+}
+
+Buffer::~Buffer() {
+  if (data_) spare_blocks.give({data_, bytes_});
+}
+
+}  // namespace opinsum

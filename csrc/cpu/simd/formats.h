@@ -1,0 +1,128 @@
+// The number formats of a product's operands. Each fills a 32-bit lane, with one float or with a pair of 16-bit values
+// that are neighbours in depth, so one packing routine and one register tile serve them all.
+#pragma once
+
+#include "simd/matrix.h"
+
+namespace opinsum {
+namespace {
+
+// kInt16 is fixed point: a row ends with one more lane, the float that its integers are multiples of.
+enum class Format { kFloat32, kBfloat16, kInt16 };
+
+#ifdef __AVX512BF16__
+constexpr bool kHasBfloat16 = true;
+#else
+constexpr bool kHasBfloat16 = false;
+#endif
+
+#ifdef __x86_64__
+constexpr bool kHasInt16 = true;
+#else
+constexpr bool kHasInt16 = false;
+#endif
+
+inline Format format_for(bool exact) { return exact || !kHasBfloat16 ? Format::kFloat32 : Format::kBfloat16; }
+
+inline Index lanes_deep(Format format, Index depth) {
+  return format == Format::kFloat32 ? depth : ceil_div(depth, 2) + (format == Format::kInt16);
+}
+
+template <Format F>
+inline Vec multiply_add(Vec sum, Vec a, Vec b) {
+#ifdef __AVX512BF16__
+  if constexpr (F == Format::kBfloat16) return _mm512_dpbf16_ps(sum, __m512bh(a), __m512bh(b));
+#endif
+#if defined(__AVX512VNNI__)
+  if constexpr (F == Format::kInt16) return Vec(_mm512_dpwssd_epi32(Register(sum), Register(a), Register(b)));
+#elif defined(__x86_64__)
+  if constexpr (F == Format::kInt16) return Vec(Bits(sum) + Bits(OPINSUM_X86(madd_epi16)(Register(a), Register(b))));
+#endif
+  return sum + a * b;
+}
+
+// Lane i of the result holds the lanes i of `low` and `high`, rounded to bfloat16.
+inline Vec bfloat16_pairs([[maybe_unused]] Vec low, [[maybe_unused]] Vec high) {
+#ifdef __AVX512BF16__
+  return Vec(_mm512_cvtne2ps_pbh(interleave<kLanes / 2>(low, high, kEachLane), interleave<0>(low, high, kEachLane)));
+#else
+  return Vec{};
+#endif
+}
+
+inline Vec int16_pairs(Vec low, Vec high) { return Vec((Bits(low + kRounder) & 0xffff) | Bits(high + kRounder) << 16); }
+
+// No row is longer than this once scaled, so by Cauchy and Schwarz no sum of products overflows 32 bits.
+constexpr float kInt16Norm = 46000, kInt16Largest = 32767;
+
+// The most that a fixed-point product can be off by, as a share of the product of the two rows' norms. Each element
+// is off by at most half of its row's norm over kInt16Largest; the margin covers their product and float rounding.
+inline float int16_error(Index depth) { return 1.05f * std::sqrt(float(depth)) / kInt16Largest; }
+
+template <class Pairs>
+inline void pair_neighbours(float* to, const float* row, Index depth, Pairs pairs) {
+  for (Index k = 0; k < depth; k += 2 * kLanes) {
+    const Vec a = load(row + k, depth - k), b = k + kLanes < depth ? load(row + k + kLanes, depth - k - kLanes) : Vec{};
+    store(to + k / 2, pairs(every_other<0>(a, b, kEachLane), every_other<1>(a, b, kEachLane)));
+  }
+}
+
+inline void encode_int16(float* to, const float* row, Index depth) {
+  const float unit =
+      std::max(std::sqrt(dot(row, row, depth)) / kInt16Norm, largest_magnitude(row, depth) / kInt16Largest);
+  const float inverse = unit > 0 ? 1 / unit : 0;
+  pair_neighbours(to, row, depth, [=](Vec low, Vec high) { return int16_pairs(low * inverse, high * inverse); });
+  to[ceil_div(depth, 2)] = unit;
+}
+
+// An operand in a product's format, with neighbouring rows or neighbouring depths next to each other in memory.
+// Contiguous float32 operands stay where they are.
+class Encoded {
+ public:
+  Encoded(View operand, Format format) : view_(operand) {
+    const bool by_depth = operand.row_stride == 1 && format != Format::kInt16;
+    if (operand.depth_stride != 1 && !by_depth) view_ = gather(operand);
+    if (format != Format::kFloat32) view_ = view_.depth_stride == 1 ? along_rows(format) : across_rows();
+  }
+
+  View view() const { return view_; }
+
+ private:
+  View gather(View from) {
+    gathered_ = Matrix(from.rows, from.depth);
+    for (Index row = 0; row < from.rows; ++row)
+      for (Index k = 0; k < from.depth; ++k) gathered_[row][k] = *from.at(row, k);
+    return gathered_.view(from.rows);
+  }
+
+  View along_rows(Format format) {
+    lanes_ = Matrix(view_.rows, lanes_deep(format, view_.depth));
+    for (Index row = 0; row < view_.rows; ++row) {
+      if (format == Format::kInt16) {
+        encode_int16(lanes_[row], view_.at(row), view_.depth);
+      } else {
+        pair_neighbours(lanes_[row], view_.at(row), view_.depth, bfloat16_pairs);
+      }
+    }
+    return lanes_.view(view_.rows);
+  }
+
+  View across_rows() {
+    const Index depth = ceil_div(view_.depth, 2);
+    lanes_ = Matrix(depth, view_.rows);
+    for (Index k = 0; k < depth; ++k) {
+      const float *low = view_.at(0, 2 * k), *high = 2 * k + 1 < view_.depth ? view_.at(0, 2 * k + 1) : nullptr;
+      float* to = lanes_[k];
+      each_vector(view_.rows, [=](Index i, Index n) {
+        store(to + i, bfloat16_pairs(load(low + i, n), high ? load(high + i, n) : Vec{}));
+      });
+    }
+    return lanes_.view(depth).transposed();
+  }
+
+  View view_;
+  Matrix gathered_{0, 0}, lanes_{0, 0};
+};
+
+}  // namespace
+}  // namespace opinsum

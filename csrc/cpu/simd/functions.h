@@ -1,0 +1,113 @@
+// Elementwise functions and operations on rows, to float32 accuracy.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "runtime.h"
+#include "simd/vector.h"
+
+namespace opinsum {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// Adding this to a small float rounds it to an integer, which is left in the low bits.
+constexpr float kRounder = 0x1.8p23f;
+
+// exp(x) = power + rest, where power is a power of two. For x from -88 to 88; at -88 both are zero.
+struct Exponential {
+  Vec power, rest;
+
+  explicit Exponential(Vec x) {
+    constexpr float kLog2E = 1.44269504f, kLn2High = 0x1.62ep-1f, kLn2Low = 3.19461833e-5f, kBiased = kRounder + 127;
+    const Vec biased = x * kLog2E + kBiased, n = biased - kBiased, r = x - n * kLn2High - n * kLn2Low;
+    power = Vec(Bits(biased) << 23);
+    // The minimax fit of (exp(r) - 1) / r for |r| up to ln(2) / 2.
+    rest = power * r * (1.f + r * (0.499992288f + r * (0.166671163f + r * (0.0418905508f + r * 0.00831247785f))));
+  }
+};
+
+inline Vec clamp(Vec x, float bound) { return at_most(at_least(x, splat(-bound)), splat(bound)); }
+
+// Zero at -inf, and finite at +inf.
+inline Vec exp(Vec x) {
+  const Exponential e(clamp(x, 88));
+  return e.power + e.rest;
+}
+
+inline Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-x)); }
+
+// Through exp(2x) - 1 without cancellation, so that small values keep their relative accuracy.
+inline Vec tanh(Vec x) {
+  const Exponential e(clamp(x + x, 20));
+  const Vec less_one = (e.power - 1.f) + e.rest;
+  return less_one / (less_one + 2.f);
+}
+
+inline void copy(float* to, const float* from, Index size) {
+  each_vector(size, [=](Index i, Index n) { store(to + i, load(from + i, n), n); });
+}
+
+inline void zero(float* to, Index size) { std::fill_n(to, size, 0.f); }
+
+inline void scale(float* row, float factor, Index size) {
+  each_vector(size, [=](Index i, Index n) { store(row + i, load(row + i, n) * factor, n); });
+}
+
+inline void add(float* to, const float* from, Index size, float factor = 1) {
+  each_vector(size, [=](Index i, Index n) { store(to + i, load(to + i, n) + load(from + i, n) * factor, n); });
+}
+
+inline float dot(const float* a, const float* b, Index size) {
+  Vec sum{};
+  each_vector(size, [&](Index i, Index n) { sum += load(a + i, n) * load(b + i, n); });
+  return sum_of_lanes(sum);
+}
+
+inline float largest_magnitude(const float* row, Index size) {
+  Vec largest{};
+  each_vector(size, [&](Index i, Index n) { largest = at_least(largest, Vec(Bits(load(row + i, n)) << 1 >> 1)); });
+  return max_of_lanes(largest);
+}
+
+// The statistics of a softmax: total is the sum of exp(x - peak). It is zero where every x is -inf.
+struct Softmax {
+  float peak = std::numeric_limits<float>::lowest(), total = 0;
+
+  // Also hands each vector of exponentials to keep(i, count, vector).
+  template <class Keep>
+  static Softmax of(const float* row, Index size, Keep keep) {
+    Vec peaks = splat(Softmax().peak), totals{};
+    each_vector(size, [&](Index i, Index n) { peaks = at_least(peaks, load(row + i, n, -kInfinity)); });
+    const float peak = max_of_lanes(peaks);
+    each_vector(size, [&](Index i, Index n) {
+      const Vec e = exp(load(row + i, n, -kInfinity) - peak);
+      totals += e;
+      keep(i, n, e);
+    });
+    return {peak, sum_of_lanes(totals)};
+  }
+
+  static Softmax of(const float* row, Index size) {
+    return of(row, size, [](Index, Index, Vec) {});
+  }
+
+  // Replaces a row by its softmax.
+  static Softmax apply(float* row, Index size) {
+    const Softmax softmax = of(row, size, [=](Index i, Index n, Vec e) { store(row + i, e, n); });
+    if (softmax.total != 0) scale(row, 1 / softmax.total, size);
+    return softmax;
+  }
+
+  void merge(Softmax part) {
+    const float higher = std::max(peak, part.peak);
+    *this = {higher, total * std::exp(peak - higher) + part.total * std::exp(part.peak - higher)};
+  }
+
+  // How much of this softmax's mass lies in a part that was merged into it.
+  float share(Softmax part) const { return total == 0 ? 0 : part.total * std::exp(part.peak - peak) / total; }
+};
+
+}  // namespace
+}  // namespace opinsum

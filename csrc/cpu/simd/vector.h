@@ -1,0 +1,151 @@
+// The vector type, and the few operations on it that need an instruction set's own intrinsics.
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#include "api.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace opinsum {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kLanes = 16, kRegisters = 32;
+#define OPINSUM_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+constexpr int kLanes = 8, kRegisters = 16;
+#define OPINSUM_X86(name) _mm256_##name
+#elif defined(__x86_64__)
+constexpr int kLanes = 4, kRegisters = 16;
+#define OPINSUM_X86(name) _mm_##name
+#else
+constexpr int kLanes = 4, kRegisters = 32;
+#endif
+
+using Vec = float __attribute__((vector_size(4 * kLanes)));
+using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
+using Bits = uint32_t __attribute__((vector_size(4 * kLanes)));
+using Register = long long __attribute__((vector_size(4 * kLanes)));
+
+inline Vec splat(float x) { return x - Vec{}; }
+
+// The first `count` floats, or a whole vector if there are more; the other lanes are `fill`.
+inline Vec load(const float* from, Index count = kLanes, float fill = 0) {
+  Vec v = splat(fill);
+  if (count >= kLanes) {
+    std::memcpy(&v, from, sizeof v);
+    return v;
+  }
+#if defined(__AVX512F__)
+  return _mm512_mask_loadu_ps(v, (1u << count) - 1, from);
+#else
+  for (int lane = 0; lane < kLanes; ++lane) v[lane] = lane < count ? from[lane] : fill;
+  return v;
+#endif
+}
+
+inline void store(float* to, Vec v, Index count = kLanes) {
+  using Unaligned = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+  if (count >= kLanes) {
+    *reinterpret_cast<Unaligned*>(to) = v;
+    return;
+  }
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_ps(to, (1u << count) - 1, v);
+#else
+  for (int lane = 0; lane < kLanes; ++lane)
+    if (lane < count) to[lane] = v[lane];
+#endif
+}
+
+// Both keep a NaN in x.
+#if defined(__x86_64__)
+inline Vec at_least(Vec x, Vec low) { return OPINSUM_X86(max_ps)(low, x); }
+inline Vec at_most(Vec x, Vec high) { return OPINSUM_X86(min_ps)(high, x); }
+#elif defined(__aarch64__)
+inline Vec at_least(Vec x, Vec low) { return vmaxq_f32(low, x); }
+inline Vec at_most(Vec x, Vec high) { return vminq_f32(high, x); }
+#else
+inline Vec at_least(Vec x, Vec low) { return x < low ? low : x; }
+inline Vec at_most(Vec x, Vec high) { return x > high ? high : x; }
+#endif
+
+// A bit for each lane that is at least `floor`, or NaN.
+inline unsigned not_below(Vec x, Vec floor) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(x, floor, _CMP_NLT_UQ);
+#elif defined(__x86_64__)
+  return OPINSUM_X86(movemask_ps)(Vec(~(x < floor)));
+#else
+  const Ints bits = ~(x < floor) & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+// Lanes of a and then b, picked by number.
+template <int... Lane>
+inline Vec shuffle(Vec a, Vec b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Lane...);
+#else
+  return __builtin_shuffle(a, b, Ints{Lane...});
+#endif
+}
+
+// Lanes of a and of b by turns, from `First` on.
+template <int First, int... I>
+inline Vec interleave(Vec a, Vec b, std::integer_sequence<int, I...>) {
+  return shuffle<(First + I / 2 + I % 2 * kLanes)...>(a, b);
+}
+
+template <int First, int... I>
+inline Vec every_other(Vec a, Vec b, std::integer_sequence<int, I...>) {
+  return shuffle<(First + 2 * I)...>(a, b);
+}
+
+constexpr std::make_integer_sequence<int, kLanes> kEachLane;
+
+inline void transpose(Vec (&rows)[kLanes]) {
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2) {
+    Vec next[kLanes];
+#pragma GCC unroll 8
+    for (int i = 0; i < kLanes / 2; ++i) {
+      next[2 * i] = interleave<0>(rows[i], rows[i + kLanes / 2], kEachLane);
+      next[2 * i + 1] = interleave<kLanes / 2>(rows[i], rows[i + kLanes / 2], kEachLane);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) rows[i] = next[i];
+  }
+}
+
+template <class Combine>
+inline float fold_lanes(Vec v, Combine combine) {
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2)
+    v = combine(every_other<0>(v, v, kEachLane), every_other<1>(v, v, kEachLane));
+  return v[0];
+}
+
+inline float sum_of_lanes(Vec v) {
+  return fold_lanes(v, [](Vec a, Vec b) { return a + b; });
+}
+
+inline float max_of_lanes(Vec v) { return fold_lanes(v, at_least); }
+
+// Calls body(i, count) for each vector of a row. Inlined, so that only the last call pays for a partial one.
+template <class Body>
+inline __attribute__((flatten, always_inline)) void each_vector(Index size, Body body) {
+  Index i = 0;
+  for (; i + kLanes <= size; i += kLanes) body(i, Index{kLanes});
+  if (i < size) body(i, size - i);
+}
+
+}  // namespace
+}  // namespace opinsum
