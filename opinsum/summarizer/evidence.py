@@ -1,0 +1,45 @@
+"""The input that stands behind a summary, and the input sentence that can stand in for one."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from opinsum.corpus import Cluster
+from opinsum.summarizer.verdict import Verdict
+from opinsum.text import Corpus, content_stems
+
+FEWEST, MOST = 3, 8
+LONGEST_QUOTE = 400  # characters; of a longer review only the sentence is quoted
+
+
+def representative(corpus: Corpus, index: int, verdict: Verdict) -> int:
+    """The most central sentence, from those that side with a clear majority if any do."""
+    span = corpus.span(index)
+    polarity = corpus.polarity[span]
+    score = corpus.centrality[span] * (1 + 0.2 * corpus.units.well_formed[span] + 0.2 * polarity * verdict.lean)
+    sides = (verdict.stances == verdict.majority) | (verdict.majority == 0)
+    return span.start + int(np.lexsort((score, verdict.allows(polarity), sides))[-1])
+
+
+def supporting(corpus: Corpus, index: int, verdict: Verdict, summary: str) -> list[int]:
+    """Sentences that between them hold the summary's content words, those that side with it first."""
+    span, stems = corpus.span(index), corpus.units.lexicon.stems
+    places = {bisect_left(stems, stem): stem for stem in sorted(content_stems(summary))}
+    holds = corpus.units.bags[span][:, [place for place, stem in places.items() if stems[place : place + 1] == [stem]]]
+    holds = holds.toarray() > 0
+    trust = 1 + 0.35 * np.sign(verdict.lean) * (verdict.stances + corpus.polarity[span])
+    texts, chosen = corpus.units.text[span], []
+    while len(chosen) < MOST:
+        new = holds[:, ~holds[chosen].any(0)].sum(1)
+        gain = (new + 0.2 * holds.sum(1)) * trust * ~np.isin(texts, texts[chosen])
+        if len(chosen) >= FEWEST:
+            gain *= new > 0
+        if not gain.any():
+            break
+        chosen.append(int(gain.argmax()))
+    return [span.start + unit for unit in chosen]
+
+
+def quote(cluster: Cluster, corpus: Corpus, units: list[int]) -> list[str]:
+    reviews = ((cluster.units[corpus.units.origin[unit]], corpus.units.text[unit]) for unit in units)
+    return list(dict.fromkeys(review if len(review) <= LONGEST_QUOTE else sentence for review, sentence in reviews))

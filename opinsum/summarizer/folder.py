@@ -1,0 +1,100 @@
+"""A model on disk: `model.json`, and one safetensors file that it names by checksum.
+
+A save writes the new tensors beside the old ones and then replaces `model.json`, so a crash leaves one whole model.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from opinsum.atomic import atomic_path
+from opinsum.errors import OpinsumError
+from opinsum.fused import Seq2Seq
+from opinsum.importance.features import MEASURES
+from opinsum.summarizer.preprocessor import Preprocessor
+from opinsum.summarizer.settings import Settings
+from opinsum.text import Background, Vocabulary
+
+FORMAT_VERSION = 1
+DESCRIPTION = "model.json"
+BUNDLED = Path(__file__).with_name("movies")
+_TENSORS = "tensors-{}.safetensors"
+
+
+def check_replaceable(folder: Path) -> None:
+    """A model goes into a new folder, an empty one or another model's."""
+    if folder.exists() and not folder.is_dir():
+        raise OpinsumError(f"{folder} is a file; a model is a folder")
+    holds_files = any(not path.name.startswith(".") for path in folder.glob("*"))
+    if holds_files and not any(folder.glob(_TENSORS.format("*"))):
+        raise OpinsumError(f"{folder} is not empty and holds no model; choose another folder")
+
+
+def write_model(
+    folder: Path, model: torch.nn.Module, preprocessor: Preprocessor, settings: Settings, half: bool
+) -> None:
+    check_replaceable(folder)
+    tensors = {
+        name: value.detach().to("cpu", torch.half if half else torch.float) for name, value in model.named_parameters()
+    }
+    tensors |= {"ranker": torch.tensor(preprocessor.ranker), "background": torch.tensor(preprocessor.background.rates)}
+    data = safetensors.torch.save({name: value.contiguous() for name, value in tensors.items()})
+    description = {
+        "format_version": FORMAT_VERSION,
+        "checksum": _checksum(data),
+        "settings": asdict(settings),
+        "vocabulary": preprocessor.vocabulary.words,
+        "stems": preprocessor.background.stems,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    current = folder / _TENSORS.format(description["checksum"])
+    for path, content in ((current, data), (folder / DESCRIPTION, json.dumps(description, indent=0).encode())):
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(content)
+    for stale in set(folder.glob(_TENSORS.format("[0-9a-f]" * 16))) - {current}:
+        stale.unlink()
+
+
+def read_model(folder: Path) -> tuple[Seq2Seq, Preprocessor, Settings]:
+    if not (folder / DESCRIPTION).is_file():
+        raise OpinsumError(
+            f"{folder} is not a model folder: "
+            + (f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder")
+        )
+    try:
+        description = json.loads((folder / DESCRIPTION).read_bytes())
+        if description["format_version"] <= FORMAT_VERSION:
+            return _assemble(folder, description)
+    except (FileNotFoundError, KeyError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise OpinsumError(f"the model in {folder} is damaged: {cause}") from error
+    raise OpinsumError(
+        f"the model in {folder} is from a later version of opinsum (format {description['format_version']}; "
+        f"this version reads {FORMAT_VERSION}): upgrade opinsum"
+    )
+
+
+def _assemble(folder: Path, description: dict) -> tuple[Seq2Seq, Preprocessor, Settings]:
+    data = (folder / _TENSORS.format(description["checksum"])).read_bytes()
+    if _checksum(data) != description["checksum"]:
+        raise ValueError("its tensors do not match their checksum")
+    tensors = safetensors.torch.load(data)
+    background = Background(description["stems"], tensors.pop("background").numpy())
+    preprocessor = Preprocessor(Vocabulary(description["vocabulary"]), background, tensors.pop("ranker").numpy())
+    settings = Settings(**description["settings"])
+    with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+        model = Seq2Seq(len(preprocessor.vocabulary), feature_size=preprocessor.feature_size, **settings.architecture)
+    shapes = {name: value.shape for name, value in model.named_parameters()}
+    stems_fit = len(background.stems) == len(background.rates) == len(preprocessor.ranker) - len(MEASURES)
+    if not stems_fit or shapes != {name: value.shape for name, value in tensors.items()}:
+        raise ValueError(f"its tensors do not have the sizes that {DESCRIPTION} gives")
+    model.load_state_dict(tensors, strict=False)  # a shared embedding is stored once
+    return model.eval(), preprocessor, settings
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,145 @@
+"""A corpus to the arrays that a model reads, by the same code in training and in summarising."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opinsum.importance import fit_ranker, unit_features
+from opinsum.text import Background, Corpus, Sentences, Vocabulary
+from opinsum.text.arrays import look_up, offsets, rank_in_group, rows_of, with_values
+from opinsum.text.corpus import overlap
+from opinsum.text.sentiment import polarity
+from opinsum.text.vocabulary import MERGED, Encoding
+
+LONGEST_UNIT, LONGEST_TARGET = 60, 80
+TOKEN_FEATURES, CONTROLS = 8, 5
+TOP_WORDS = 10  # about the content words of a summary
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Units and targets, each laid end to end. `controls` describe each target; see `controls`."""
+
+    ids: np.ndarray
+    features: np.ndarray
+    unit_starts: np.ndarray
+    cluster_starts: np.ndarray
+    importance: np.ndarray
+    target_ids: np.ndarray
+    target_starts: np.ndarray
+    target_cluster: np.ndarray
+    controls: np.ndarray
+    encoding: Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
+    """All that is learned from the training text besides the network."""
+
+    vocabulary: Vocabulary
+    background: Background
+    ranker: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        corpus: Corpus,
+        dev: Corpus | None = None,
+        vocab_size: int = 12_000,
+        plain: bool = False,
+        base: "Preprocessor | None" = None,
+        device: str = "auto",
+    ) -> "Preprocessor":
+        """`plain` is the paper's input, without placeholders or features. A `base` keeps its ids."""
+        if base:
+            vocabulary = base.vocabulary.extend(corpus, len(base.vocabulary) + vocab_size)
+        else:
+            vocabulary = Vocabulary.build(corpus, vocab_size, placeholders=not plain)
+        background = Background.of(corpus)
+        return cls(vocabulary, background, fit_ranker(corpus, dev, background, "cpu" if device == "cpu" else "auto"))
+
+    @property
+    def feature_size(self) -> int:
+        return TOKEN_FEATURES + CONTROLS if self.vocabulary.placeholders else 0
+
+    def examples(self, corpus: Corpus) -> Examples:
+        encoding = self.vocabulary.encode(corpus)
+        units, references = corpus.units, corpus.references
+        importance = (unit_features(corpus, self.background) @ self.ranker).astype(np.float32)
+        read = _kept_tokens(units, encoding.unit_ids != MERGED, LONGEST_UNIT)
+        usable = corpus.sizes[references.cluster] > 0
+        written = _kept_tokens(
+            references, (encoding.reference_ids != MERGED) & usable[references.sentence], LONGEST_TARGET
+        )
+        if self.feature_size:
+            features, described = self._token_features(corpus, read, importance), _describe(corpus, written)
+        else:
+            features, described = np.zeros((len(read), 0), np.float16), np.zeros((len(references), 0), np.float32)
+        return Examples(
+            ids=encoding.unit_ids[read],
+            features=features,
+            unit_starts=offsets(_lengths(units, read)),
+            cluster_starts=corpus.starts,
+            importance=importance,
+            target_ids=encoding.reference_ids[written],
+            target_starts=offsets(_lengths(references, written)[usable]),
+            target_cluster=references.cluster[usable],
+            controls=described[usable],
+            encoding=encoding,
+        )
+
+    def _token_features(self, corpus: Corpus, tokens: np.ndarray, importance: np.ndarray) -> np.ndarray:
+        """What the whole cluster says of each token's word and unit, since the model reads only a few units."""
+        units, shares = corpus.units, corpus.shares
+        lift = np.log(shares.data / self.background.rates_of(units.lexicon)[shares.indices])
+        of_word = [2 * np.sqrt(shares.data), 4 * shares.data, np.log(corpus.counts.data) / 2, lift / 4]
+        of_unit = [
+            2 * importance.clip(0, 1) - 1,
+            corpus.polarity,
+            2 * corpus.mood[units.cluster],
+            np.log(corpus.sizes[units.cluster].clip(max=400) / 50) / 2,
+        ]
+        sentence = units.sentence[tokens]
+        content = np.flatnonzero(units.lexicon.is_content[units.words[tokens]])
+        places = with_values(shares, np.arange(1, shares.nnz + 1, dtype=np.int32))
+        place = np.zeros(len(tokens), np.int32)  # 0 for a function word, whose features are zeros
+        place[content] = look_up(places, units.cluster[sentence[content]], units.stems[tokens[content]])
+        word_table = np.pad(np.stack(of_word, 1).astype(np.float16), ((1, 0), (0, 0)))
+        return np.hstack([word_table.take(place, 0), np.stack(of_unit, 1).astype(np.float16).take(sentence, 0)])
+
+
+def controls(
+    edited: bool,
+    sentiment: np.ndarray,
+    coverage: np.ndarray | float,
+    support: np.ndarray | float,
+    length: np.ndarray | int,
+) -> np.ndarray:
+    """A description of the sentence to write. In training it is true of the target; in summarising it is a request.
+
+    `coverage` is the consensus in its words, against the cluster's ten most used; `support` the share of its content
+    words that the cluster uses at all.
+    """
+    columns = np.broadcast_arrays(2.0 * edited - 1, sentiment, 4 * coverage - 1.5, 4 * support - 3, (length - 22) / 8)
+    return np.stack(columns, 1).astype(np.float32)
+
+
+def _describe(corpus: Corpus, written: np.ndarray) -> np.ndarray:
+    references, shares = corpus.references, corpus.shares
+    order = np.lexsort((-shares.data, rows_of(shares)))
+    top = order[rank_in_group(rows_of(shares)) < TOP_WORDS]
+    most = np.bincount(rows_of(shares)[top], shares.data[top], len(corpus))[references.cluster]
+    coverage = np.minimum(overlap(references, shares) / np.maximum(most, 1e-9), 1.25)
+    supported = overlap(references, with_values(shares, np.ones_like(shares.data)))
+    support = supported / np.maximum(np.diff(references.bags.indptr), 1)
+    return controls(corpus.edited, polarity(references), coverage, support, _lengths(references, written))
+
+
+def _kept_tokens(sentences: Sentences, wanted: np.ndarray, longest: int) -> np.ndarray:
+    """The positions of the first `longest` wanted tokens of each sentence."""
+    tokens = np.flatnonzero(wanted)
+    return tokens[rank_in_group(sentences.sentence[tokens]) < longest]
+
+
+def _lengths(sentences: Sentences, tokens: np.ndarray) -> np.ndarray:
+    return np.bincount(sentences.sentence[tokens], minlength=len(sentences))

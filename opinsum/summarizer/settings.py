@@ -1,0 +1,45 @@
+"""How a Summarizer reads, searches and chooses."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from opinsum.errors import OpinsumError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Saved with the model. The defaults were tuned on the development movies; docs/python.md explains each."""
+
+    architecture: dict[str, Any]  # Seq2Seq's arguments, but for the two sizes that the preprocessor fixes
+    units: int = 24
+    edited: bool = True  # whether the model learned from real summaries
+
+    beam_size: int = 12
+    min_length: int = 6
+    max_length: int = 40
+    no_repeat_ngram: int = 2
+
+    # What a model with features is asked for.
+    length: int = 22
+    coverage: float = 0.8
+    sentiment: float = 0.9
+
+    rerank: Literal["consensus", "cosine"] = "consensus"
+    word_bonus: float = 1.0
+    content_weight: float = 5.0
+    verdict_weight: float = 0.3
+
+    # Below any of these the summary is extractive.
+    least_units: int = 5
+    least_familiarity: float = 0.6
+    least_log_probability: float = -3.5
+
+    def __post_init__(self) -> None:
+        for name, kind in self.__annotations__.items():
+            value = getattr(self, name)
+            if kind in (int, float, bool) and not isinstance(value, (int, kind)):
+                raise OpinsumError(f"{name} must be of type {kind.__name__}, not {value!r}")
+        if self.rerank not in ("consensus", "cosine"):
+            raise OpinsumError(f"rerank must be consensus or cosine, not {self.rerank!r}")
+        if min(self.units, self.beam_size, self.min_length) < 1 or self.max_length < self.min_length:
+            raise OpinsumError("units, beam_size and min_length must be at least 1, and max_length at least min_length")

@@ -1,0 +1,23 @@
+"""Text to token ids and word statistics, and token ids back to text."""
+
+from opinsum.text.background import Background
+from opinsum.text.cleaning import clean, split_sentences
+from opinsum.text.corpus import Corpus
+from opinsum.text.sentences import Sentences
+from opinsum.text.vocabulary import Vocabulary
+from opinsum.text.words import STOP_WORDS, TOKEN, content_stems, is_content, stem, tokenize
+
+__all__ = [
+    "STOP_WORDS",
+    "TOKEN",
+    "Background",
+    "Corpus",
+    "Sentences",
+    "Vocabulary",
+    "clean",
+    "content_stems",
+    "is_content",
+    "split_sentences",
+    "stem",
+    "tokenize",
+]

@@ -1,0 +1,96 @@
+"""Tokenised sentences as flat arrays."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from opinsum.text.arrays import count_pairs, offsets
+from opinsum.text.words import is_content, is_word, stem
+
+
+class Lexicon:
+    """The distinct tokens of some text, so that whatever depends on the spelling alone is worked out once.
+
+    A form is a token as written, a word is a form in lower case. Words and stems are numbered in alphabetical
+    order, so a tie between two is broken the same way whatever other text is present.
+    """
+
+    def __init__(self, forms: Sequence[str]) -> None:
+        self.forms = forms
+        self.words, self.word_of_form = _number([form.lower() for form in forms])
+        self.stems, self.stem_of_word = _number([stem(word) for word in self.words])
+        self.is_capital = np.array([form[0].isupper() for form in forms], dtype=bool)
+        self.is_word = self.test(is_word)
+        self.is_content = self.test(is_content)
+
+    def test(self, predicate: Callable[[str], bool]) -> np.ndarray:
+        return np.fromiter(map(predicate, self.words), dtype=bool, count=len(self.words))
+
+
+def _number(items: list[str]) -> tuple[list[str], np.ndarray]:
+    numbers = {item: number for number, item in enumerate(sorted(set(items)))}
+    return list(numbers), np.array([numbers[item] for item in items], dtype=np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """`forms`, `words`, `stems` and `sentence` have an entry a token; the other arrays have one a sentence."""
+
+    lexicon: Lexicon
+    forms: np.ndarray
+    lengths: np.ndarray
+    cluster: np.ndarray  # ascending
+    origin: np.ndarray  # the position in its cluster of the text that the sentence was cut from
+    text: np.ndarray  # verbatim
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def select(self, mask: np.ndarray) -> "Sentences":
+        forms = self.forms[mask[self.sentence]]
+        return Sentences(
+            self.lexicon, forms, self.lengths[mask], self.cluster[mask], self.origin[mask], self.text[mask]
+        )
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return offsets(self.lengths)
+
+    @cached_property
+    def sentence(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        return self.lexicon.word_of_form[self.forms]
+
+    @cached_property
+    def stems(self) -> np.ndarray:
+        return self.lexicon.stem_of_word[self.words]
+
+    @cached_property
+    def bags(self) -> csr_array:
+        """Sentences by stems: 1 where the sentence has a content word with that stem."""
+        content = self.lexicon.is_content[self.words]
+        bags = count_pairs(self.sentence[content], self.stems[content], (len(self), len(self.lexicon.stems)))
+        bags.data[:] = 1
+        return bags
+
+    @cached_property
+    def well_formed(self) -> np.ndarray:
+        """Which sentences have the look of a summary: whole, of middling length, and without quotes or asides."""
+        ends = self.among({".", "!"})[self.starts[1:] - 1]
+        asides = self.count(self.among({'"', "(", ")", "...", "?"}))
+        begins = np.array([text[0].isupper() for text in self.text], dtype=bool)
+        return begins & ends & (asides == 0) & (self.lengths >= 6) & (self.lengths <= 42)
+
+    def among(self, words: Collection[str]) -> np.ndarray:
+        """For each token, whether it is one of these lower-case words."""
+        return self.lexicon.test(words.__contains__)[self.words]
+
+    def count(self, per_token: np.ndarray) -> np.ndarray:
+        """The sum over each sentence."""
+        return np.bincount(self.sentence, per_token, minlength=len(self))
