@@ -11,6 +11,7 @@ from opinsum.cli.console import say, show_log
 from opinsum.cli.evaluate import evaluate
 from opinsum.cli.info import info
 from opinsum.cli.summarize import summarize
+from opinsum.cli.train import train
 from opinsum.errors import OpinsumError
 
 _INTERRUPTED = 130  # the status with which Typer answers Ctrl-C
@@ -18,6 +19,7 @@ _INTERRUPTED = 130  # the status with which Typer answers Ctrl-C
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     summarize,
+    train,
     evaluate,
     info,
 ):

@@ -1,0 +1,81 @@
+"""`opinsum train`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from opinsum.cli import options
+from opinsum.cli.console import progress
+from opinsum.errors import OpinsumError
+
+
+def train(
+    files: options.Files,
+    output: Annotated[Path, Option("--output", metavar="DIR", help="The folder for the model.")],
+    dev: Annotated[
+        list[Path] | None, Option("--dev", metavar="FILE", help="Clusters to stop by; otherwise some are set aside.")
+    ] = None,
+    preset: Annotated[str, Option("--preset", metavar="NAME", help="default, or paper.")] = "default",
+    epochs: Annotated[int | None, Option("--epochs", metavar="N", help="At most this many in each stage.")] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="DIR", help="Go on from a model's folder, or from: bundled.")
+    ] = None,
+    vectors: Annotated[
+        Path | None, Option("--vectors", metavar="PATH", help="word2vec or GloVe vectors, or a spaCy model's folder.")
+    ] = None,
+    sampling: Annotated[str | None, Option("--sampling", metavar="HOW", help="importance, uniform or top.")] = None,
+    units: Annotated[int | None, Option("--units", metavar="K", help="How many sentences the model reads.")] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a preset's setting. May be repeated.")
+    ] = None,
+    text: options.Text = None,
+    group: options.Group = None,
+    title: options.Title = None,
+    rating: options.Rating = None,
+    summary: options.Reference = None,
+    references: options.ReferenceFiles = None,
+    dev_references: Annotated[
+        list[Path] | None, Option("--dev-references", metavar="FILE", help="As --references, for --dev.")
+    ] = None,
+    separate: options.Separate = False,
+    seed: Annotated[int, Option("--seed", metavar="N", help="Fixes the outcome.")] = 0,
+    device: options.Device = "auto",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a model, or another run's checkpoint.")] = False,
+) -> None:
+    """Train a model, with or without reference summaries. The same command resumes an interrupted run."""
+    import opinsum
+    from opinsum.distributed import process_group
+    from opinsum.training.recipe import parse_settings
+
+    settings = _pairs(changes or [])
+    settings |= {k: v for k, v in {"epochs": epochs, "sampling": sampling, "units": units}.items() if v is not None}
+    settings = parse_settings(settings)
+    read = partial(
+        opinsum.read_clusters, text=text, group=group, title=title, rating=rating, summary=summary, separate=separate
+    )
+    with process_group(device), progress("Preparing") as update:
+        opinsum.train(
+            read(files, references=references),
+            read(dev, references=dev_references) if dev else None,
+            preset,
+            output=output,
+            overwrite=overwrite,
+            start=None if start is None else opinsum.Summarizer.load(None if start == "bundled" else start, "cpu"),
+            vectors=vectors,
+            seed=seed,
+            device=device,
+            progress=update,
+            **settings,
+        )
+
+
+def _pairs(changes: list[str]) -> dict[str, Any]:
+    pairs = {}
+    for change in changes:
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise OpinsumError(f"--set takes NAME=VALUE, not {change!r}")
+        pairs[name] = value
+    return pairs

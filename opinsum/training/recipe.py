@@ -1,0 +1,156 @@
+"""What to train and how: the presets, and changes to them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, get_args, get_origin
+
+from opinsum.errors import OpinsumError
+from opinsum.summarizer import Settings, Summarizer
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Every setting of a training run. The defaults are the `default` preset; docs/training.md explains each."""
+
+    vocab_size: int = 12_000
+    embed_size: int = 256
+    hidden_size: int = 256
+    attention_size: int = 128
+    separate_units: bool = True
+    copy: bool = True
+    tied_output: bool = True
+    share_embeddings: bool = True
+    features: bool = True
+
+    units: int = 24
+    sampling: Literal["importance", "uniform", "top"] = "importance"
+    rerank: Literal["consensus", "cosine"] = "consensus"
+    beam_size: int = Settings.beam_size
+
+    optimizer: Literal["adagrad", "adamw"] = "adamw"
+    schedule: Literal["constant", "linear"] = "linear"
+    batch_size: int = 32
+    weight_decay: float = 0.05
+    clip_norm: float = 1.0
+    averaging: float = 0.15
+
+    pretrain_steps: int = 12_000
+    pretrain_learning_rate: float = 0.002
+    pretrain_dropout: float = 0.1
+    held_out_share: float = 0.75
+
+    epochs: int = 8
+    learning_rate: float = 0.0007
+    dropout: float = 0.2
+    held_out_mix: float = 1.0
+
+    stop_on: Literal["loss", "bleu"] = "loss"
+    patience: int = 2
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        sizes = "embed_size", "hidden_size", "attention_size"
+        options = "separate_units", "copy", "tied_output", "share_embeddings"
+        return {name: getattr(self, name) for name in sizes + options}
+
+
+PRESETS = {
+    "default": Recipe(),
+    "paper": Recipe(
+        vocab_size=20_000,
+        embed_size=300,
+        hidden_size=150,
+        attention_size=100,
+        separate_units=False,
+        copy=False,
+        tied_output=False,
+        share_embeddings=False,
+        features=False,
+        units=5,
+        rerank="cosine",
+        beam_size=20,
+        optimizer="adagrad",
+        schedule="constant",
+        weight_decay=0.0,
+        clip_norm=0.0,
+        averaging=0.0,
+        pretrain_steps=0,
+        epochs=30,
+        learning_rate=0.05,
+        dropout=0.0,
+        held_out_mix=0.0,
+        stop_on="bleu",
+        patience=6,
+    ),
+}
+
+_TYPES: dict[str, Any] = {field.name: field.type for field in fields(Recipe)}
+_MAY_BE_ZERO = {
+    "weight_decay",
+    "clip_norm",
+    "averaging",
+    "pretrain_steps",
+    "held_out_mix",
+    "dropout",
+    "pretrain_dropout",
+}
+_CEILINGS = {
+    "vocab_size": 1_000_000,
+    "embed_size": 4096,
+    "hidden_size": 4096,
+    "attention_size": 4096,
+    "units": 512,
+    "beam_size": 100,
+    "batch_size": 4096,
+    "averaging": 1,
+    "held_out_share": 1,
+    "held_out_mix": 100,
+    "dropout": 0.9,
+    "pretrain_dropout": 0.9,
+}
+
+
+def make_recipe(preset: str, settings: Mapping[str, object], start: Summarizer | None = None) -> Recipe:
+    """A preset with some settings changed. A model to `start` from fixes the architecture."""
+    if preset not in PRESETS:
+        raise OpinsumError(f"there is no preset {preset!r}; choose {' or '.join(PRESETS)}")
+    recipe, changes = PRESETS[preset], parse_settings(settings)
+    if start:
+        fixed = {**start.settings.architecture, "features": start.preprocessor.feature_size > 0}
+        if clashes := [name for name in fixed if changes.get(name, fixed[name]) != fixed[name]]:
+            raise OpinsumError(f"the starting model fixes {', '.join(clashes)}")
+        # Pre-training's own rate would wipe out what the model knows.
+        gentle = {"pretrain_learning_rate": recipe.learning_rate, "pretrain_dropout": recipe.dropout}
+        changes = fixed | gentle | changes
+    return replace(recipe, **changes)
+
+
+def parse_settings(settings: Mapping[str, object]) -> dict[str, Any]:
+    """Check names and values. A value may be given as text, as it is on the command line."""
+    return {name: _parse(name, str(value)) for name, value in settings.items()}
+
+
+def _parse(name: str, text: str) -> Any:
+    if name not in _TYPES:
+        raise OpinsumError(f"there is no setting {name!r}; the settings are {', '.join(_TYPES)}")
+    kind = _TYPES[name]
+    if kind in (int, float):
+        return _parse_number(name, text, kind)
+    choices = {str(choice).lower(): choice for choice in (get_args(kind) if get_origin(kind) else (True, False))}
+    if text.lower() not in choices:
+        raise OpinsumError(f"{name} must be {' or '.join(choices)}, not {text!r}")
+    return choices[text.lower()]
+
+
+def _parse_number(name: str, text: str, kind: type[int] | type[float]) -> float:
+    try:
+        value = kind(text)
+    except ValueError:
+        value = math.nan
+    may_be_zero, ceiling = name in _MAY_BE_ZERO, _CEILINGS.get(name, 10**9)
+    if not (0 < value <= ceiling or (value == 0 and may_be_zero)):
+        number = "a whole number" if kind is int else "a number"
+        floor = "from 0" if may_be_zero else "above 0 and up"
+        raise OpinsumError(f"{name} must be {number} {floor} to {ceiling:,}, not {text!r}")
+    return value

@@ -1,0 +1,62 @@
+"""The plan of one stage of training: which targets each step takes, at what rate, and when to stop."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from opinsum.training.history import Check, best_of
+from opinsum.training.recipe import Recipe
+
+PRETRAINING, SUMMARIES = "held-out sentences", "summaries"
+ROUND_EXAMPLES = 8192
+WARM_UP_SHARE = 0.04
+
+
+@dataclass(frozen=True)
+class Round:
+    """The steps between two checks: an epoch, or part of a long one. `targets` is [steps, processes, batch]."""
+
+    first_step: int
+    targets: np.ndarray
+    seed: int
+
+
+class Stage:
+    """An epoch takes each of `targets[name]` once. One on summaries also mixes in some held-out sentences."""
+
+    def __init__(self, name: str, targets: Mapping[str, np.ndarray], recipe: Recipe, seed: int, processes: int) -> None:
+        self.name, self.targets, self.recipe = name, targets[name], recipe
+        pretraining = name == PRETRAINING
+        self.extra = self.targets[:0] if pretraining else targets.get(PRETRAINING, self.targets[:0])
+        self.seed = (seed, int(pretraining))
+        self.peak_rate = recipe.pretrain_learning_rate if pretraining else recipe.learning_rate
+        self.dropout = recipe.pretrain_dropout if pretraining else recipe.dropout
+
+        self.mixed_in = min(len(self.extra), round(recipe.held_out_mix * len(self.targets)))
+        share = math.ceil((len(self.targets) + self.mixed_in) / processes)
+        self.step_shape = (processes, min(recipe.batch_size, share))
+        self.epoch_steps = math.ceil(share / self.step_shape[1])
+        self.round_steps = math.ceil(self.epoch_steps / math.ceil(share / ROUND_EXAMPLES))
+        self.steps = recipe.epochs * self.epoch_steps
+        if pretraining:
+            self.steps = min(self.steps, recipe.pretrain_steps)
+
+    def next_round(self, checks: Sequence[Check]) -> Round | None:
+        """What follows this stage's `checks`. It depends on nothing else, so a resumed run takes the same path."""
+        step = checks[-1].step if checks else 0
+        if step == self.steps or (checks and step - best_of(checks).step >= self.recipe.patience * self.epoch_steps):
+            return None
+        epoch, first = divmod(step, self.epoch_steps)
+        random = np.random.default_rng([*self.seed, epoch])
+        order = random.permutation(np.concatenate([self.targets, random.choice(self.extra, self.mixed_in, False)]))
+        filled = np.resize(order, (self.epoch_steps, *self.step_shape))  # the last step wraps round
+        seed = int(random.integers(2**62)) + first
+        return Round(step, filled[first : first + min(self.round_steps, self.steps - step)], seed)
+
+    def learning_rate(self, step: int) -> float:
+        if self.recipe.schedule == "constant":
+            return self.peak_rate
+        warm_up = math.ceil(WARM_UP_SHARE * self.steps)
+        return self.peak_rate * min((step + 1) / warm_up, (self.steps - step) / (self.steps - warm_up + 1))
