@@ -57,7 +57,7 @@ void decoder_forward(In word_gates, In keys, In values, Ids lengths, In weight_q
                           step_of(contexts, b, t));
         cells.gates.set(i, word_gates.at(b, t));
       }
-      for (Index b = first; b < first + rows; ++b) lookahead.add(tape.at(b, t), tape.size[2]);
+      for (Index b = first; b < first + rows; ++b) lookahead().add(tape.at(b, t), tape.size[2]);
       multiply({contexts.at(first, t), rows, width, steps * width}, packed.context,
                cells.gates.destination().accumulating());
       cells.step(packed.cell, rows, [&](Index i) { return tape.at(first + i, t); });
@@ -100,7 +100,7 @@ void decoder_backward(In d_states, In d_weights, In keys, In values, Ids lengths
     for (Index t = steps - 1; t >= 0; --t) {
       for (Index i = 0; i < rows; ++i) {
         add(cells.d_h[i], d_states.at(first + i, t), hidden);
-        if (t) lookahead.add(tape.at(first + i, t - 1), tape.size[2]);
+        if (t) lookahead().add(tape.at(first + i, t - 1), tape.size[2]);
       }
       cells.step(packed.cell, rows, [&](Index i) { return tape.at(first + i, t); });
       multiply(cells.d_gates.view(rows), packed.context, d_contexts.destination());

@@ -99,7 +99,7 @@ void loss_backward(In d_log_probs, In features, In weight, Ids targets, In norma
         for (Index i = 0; i < rows; ++i) logit_gradients(d_logits[i], row + i, first, size);
 
         const Index next = (block + 1) % row_blocks.parts(), next_first = next ? first : first + size;
-        lookahead.add(view_of(logits)
+        lookahead().add(view_of(logits)
                           .slice(row_blocks.first(next), row_blocks.size(next))
                           .columns(next_first, std::min(kBackwardWords, end - next_first)));
         const View gradients = d_logits.view(rows).columns(0, size);

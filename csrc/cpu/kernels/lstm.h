@@ -40,7 +40,7 @@ struct Group {
   template <class T>
   void look_ahead(Array<T> by_row, Index step) const {
     for (Index i = 0, running = step < 0 ? 0 : running_at(step); by_row.size[0] && i < running; ++i)
-      lookahead.add(by_row.at(row(i, step), direction), by_row.size[2]);
+      lookahead().add(by_row.at(row(i, step), direction), by_row.size[2]);
   }
 };
 

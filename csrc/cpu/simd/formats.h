@@ -28,18 +28,30 @@ inline Index lanes_deep(Format format, Index depth) {
   return format == Format::kFloat32 ? depth : ceil_div(depth, 2) + (format == Format::kInt16);
 }
 
+// Sums of fixed-point products are integers.
 template <Format F>
 inline Vec multiply_add(Vec sum, Vec a, Vec b) {
 #ifdef __AVX512BF16__
   if constexpr (F == Format::kBfloat16) return _mm512_dpbf16_ps(sum, __m512bh(a), __m512bh(b));
 #endif
-#if defined(__AVX512VNNI__)
-  if constexpr (F == Format::kInt16) return Vec(_mm512_dpwssd_epi32(Register(sum), Register(a), Register(b)));
-#elif defined(__x86_64__)
-  if constexpr (F == Format::kInt16) return Vec(Bits(sum) + Bits(OPINSUM_X86(madd_epi16)(Register(a), Register(b))));
-#endif
   return sum + a * b;
 }
+
+#ifdef __x86_64__
+template <Format>
+inline Ints multiply_add(Ints sum, Vec a, Vec b) {
+  // Assembly, because around the intrinsics GCC copies every sum to another register and spills them.
+#ifdef __AVX512VNNI__
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#else
+  return sum + Ints(OPINSUM_X86(madd_epi16)(Register(a), Register(b)));
+#endif
+}
+#endif
+
+inline Vec as_floats(Vec sum) { return sum; }
+inline Vec as_floats(Ints sum) { return __builtin_convertvector(sum, Vec); }
 
 // Lane i of the result holds the lanes i of `low` and `high`, rounded to bfloat16.
 inline Vec bfloat16_pairs([[maybe_unused]] Vec low, [[maybe_unused]] Vec high) {

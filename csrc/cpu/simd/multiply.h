@@ -34,14 +34,18 @@ struct Lookahead {
   }
 };
 
-thread_local Lookahead lookahead;
+// Not inlined, or every use in a loop would look the thread's storage up again.
+__attribute__((noinline)) Lookahead& lookahead() {
+  thread_local Lookahead own;
+  return own;
+}
 
 template <Format F, int Rows, int Vectors>
 void multiply_tile(const View& a, const float* panel, Index columns, const Destination& to, Lookahead& ahead) {
   for (int r = 0; r < Rows; ++r)
     for (int v = 0; v < Vectors; ++v) __builtin_prefetch(to.data + r * to.stride + v * kLanes + kLanes - 1, 1);
 
-  Vec sums[Rows][Vectors] = {};
+  std::conditional_t<F == Format::kInt16, Ints, Vec> sums[Rows][Vectors] = {};
   const float* left = a.data;
   const Index row_stride = a.row_stride, depth_stride = a.depth_stride;
   const auto step = [&]() __attribute__((always_inline)) {
@@ -73,9 +77,9 @@ void multiply_tile(const View& a, const float* panel, Index columns, const Desti
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
       const Index column = v * kLanes, count = v + 1 < Vectors ? kLanes : columns - column;
-      Vec sum = sums[r][v];
+      Vec sum = as_floats(sums[r][v]);
       if constexpr (F == Format::kInt16)
-        sum = __builtin_convertvector(Ints(sum), Vec) * (load(panel + column) * left[r * row_stride]);
+        sum *= load(panel + column) * left[r * row_stride];
       if (out.addend) sum += load(out.addend + r * out.addend_stride + column, count);
       store(out.data + r * out.stride + column, sum, count);
     }
@@ -115,7 +119,7 @@ inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& a
 
 // to = a times the transpose of b.
 inline void multiply(View a, const Packed& b, Destination to) {
-  Lookahead& ahead = lookahead;
+  Lookahead& ahead = lookahead();
   const auto block_at = [&](Index row) { return a.slice(row, std::min(kRowBlock, a.rows - row)); };
   // The rows of a transposed operand may lie a power of two apart, where the cache cannot hold them.
   const Buffer compact(a.depth_stride != 1 ? kRowBlock * a.depth : 0);
