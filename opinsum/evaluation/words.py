@@ -7,7 +7,6 @@ import functools
 import re
 
 from nltk.stem import PorterStemmer
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 _LATIN = r"\x00-\u036f\u1e00-\u1eff"
 _UNSPACED = r"\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fff"  # kana and Chinese characters: each counts as a word
@@ -24,4 +23,6 @@ def words(text: str) -> list[str]:
 
 def content_stems(text_words: list[str]) -> set[str]:
     """The stems of all but stop words and ASCII words of one or two letters."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # training needs only BLEU from this package
+
     return {stem(word) for word in set(text_words) - ENGLISH_STOP_WORDS if len(word) > 2 or not word.isascii()}
