@@ -1,7 +1,7 @@
 """What the baselines share: clusters in, one summary each out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -17,10 +17,9 @@ BATCH_SIZE = 64  # clusters tokenised together
 class Baseline(ABC):
     """Picks the sentence with the highest score. Ties go to the first in alphabetical order."""
 
-    def summarize(self, units: Sequence[str], title: str | None = None) -> Summary:
-        if isinstance(units, str):
-            raise OpinsumError("units must be a list of reviews, not one string")
-        return next(self.summarize_all([Cluster(list(units), title=title or "")]))
+    def summarize(self, units: Iterable[str], title: str | None = None) -> Summary:
+        units = [units] if isinstance(units, str) else list(units)
+        return next(self.summarize_all([Cluster(units, title=title or "")]))
 
     def summarize_all(self, clusters: Iterable[Cluster]) -> Iterator[Summary]:
         """One summary for each cluster, in order."""
@@ -42,7 +41,7 @@ class Baseline(ABC):
 
 
 def _wordless_summary(cluster: Cluster) -> Summary:
-    for unit in cluster.units:
-        if unit.strip():
-            return Summary(" ".join(unit.split()), "extractive", [unit])
-    raise OpinsumError("nothing to summarise: every review is blank")
+    text = min((unit for unit in cluster.units if unit.strip()), default=None)
+    if text is None:
+        raise OpinsumError("there is no text to summarise")
+    return Summary(" ".join(text.split()), "extractive", [text])

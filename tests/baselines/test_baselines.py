@@ -61,7 +61,7 @@ def test_thin_input_still_gets_a_summary(baseline, units):
     assert summary.evidence[0] in units
 
 
-@pytest.mark.parametrize("units", [[], ["", " "], "one string"])
+@pytest.mark.parametrize("units", [[], ["", " "]])
 def test_no_reviews_is_an_error(baseline, units):
     with pytest.raises(OpinsumError):
         baseline.summarize(units)
