@@ -28,7 +28,8 @@ def supporting(corpus: Corpus, index: int, verdict: Verdict, summary: str) -> li
     holds = corpus.units.bags[span][:, [place for place, stem in places.items() if stems[place : place + 1] == [stem]]]
     holds = holds.toarray() > 0
     trust = 1 + 0.35 * np.sign(verdict.lean) * (verdict.stances + corpus.polarity[span])
-    texts, chosen = corpus.units.text[span], []
+    texts = corpus.units.text[span]
+    chosen: list[int] = []
     while len(chosen) < MOST:
         new = holds[:, ~holds[chosen].any(0)].sum(1)
         gain = (new + 0.2 * holds.sum(1)) * trust * ~np.isin(texts, texts[chosen])

@@ -21,7 +21,7 @@ class Settings:
 
     # What a model with features is asked for.
     length: int = 22
-    coverage: float = 0.8
+    coverage: float = 0.65
     sentiment: float = 0.9
 
     rerank: Literal["consensus", "cosine"] = "consensus"
@@ -31,7 +31,7 @@ class Settings:
 
     # Below any of these the summary is extractive.
     least_units: int = 5
-    least_familiarity: float = 0.6
+    least_familiarity: float = 0.5
     least_log_probability: float = -3.5
 
     def __post_init__(self) -> None:

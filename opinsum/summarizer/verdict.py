@@ -10,7 +10,7 @@ from opinsum.summary import Opinions
 from opinsum.text import Corpus
 
 UNSURE = 0.15  # a sentiment nearer to zero than this is mixed
-NEUTRAL_MOOD = -0.03  # of the movies whose summaries are as often good as bad
+NEUTRAL_MOOD = 0.05  # of the movies whose summaries are as often good as bad
 MOOD_SCALE = 0.15
 
 

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from opinsum.text.arrays import rows_of
 from opinsum.text.corpus import Corpus
 from opinsum.text.sentences import Lexicon
+from opinsum.text.words import stem
 
 _MOST_STEMS = 20_000
 _RAREST = 1e-5
+_MARKS = 100
+_DOUBT = 2  # in a small cluster a marking word or two may be chance
+
+# Reviews of anything use these, so they say nothing of a cluster's subject.
+_EVERYDAY = """like make made time feel good work way best better little look come end see love great year go thing take
+    fun new first second two long bad real big old give keep find try want need know think turn use say put hard easy
+    lot bit right enjoy interesting perfect excellent nice fine solid strong worth far full high kind sure point part
+    life people day hour minute family kid beautiful power manage offer deliver set fail lack problem sound play
+    actually especially simply pretty small light experience surprise disappoint amazing wonderful terrible watch"""
 
 
 class Background:
@@ -16,7 +27,7 @@ class Background:
 
     def __init__(self, stems: Sequence[str], rates: np.ndarray) -> None:
         self.stems, self.rates = list(stems), rates
-        self._columns = {stem: column for column, stem in enumerate(self.stems)}
+        self._columns = {name: column for column, name in enumerate(self.stems)}
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Background":
@@ -25,17 +36,23 @@ class Background:
         spread = np.bincount(counts.indices, minlength=counts.shape[1])
         kept = np.argsort(-spread, kind="stable")[: min(_MOST_STEMS, np.count_nonzero(spread >= min(2, len(corpus))))]
         rates = np.bincount(counts.indices, counts.data, counts.shape[1])[kept] / len(corpus.units)
-        return cls([corpus.units.lexicon.stems[stem] for stem in kept], rates.astype(np.float32))
+        return cls([corpus.units.lexicon.stems[number] for number in kept], rates.astype(np.float32))
 
     def columns(self, lexicon: Lexicon) -> np.ndarray:
         """The position in `stems` of each of the lexicon's stems, or -1."""
-        return np.array([self._columns.get(stem, -1) for stem in lexicon.stems])
+        return np.array([self._columns.get(name, -1) for name in lexicon.stems])
 
     def rates_of(self, lexicon: Lexicon) -> np.ndarray:
         return np.append(self.rates, np.float32(0))[self.columns(lexicon)] + _RAREST
 
     def familiarity(self, corpus: Corpus) -> np.ndarray:
-        """How much each cluster uses the training data's common words: about 1 for more of the same."""
-        counts = corpus.counts
-        usual = (self.rates**1.5).sum() / max(self.rates.sum(), _RAREST)
-        return counts @ np.sqrt(self.rates_of(corpus.units.lexicon)) / np.maximum(usual * counts.sum(1), _RAREST)
+        """How much each cluster uses the words that mark the training data's subject: about 1 for more of the same."""
+        everyday = {stem(word) for word in _EVERYDAY.split()}
+        ranked = np.argsort(-self.rates, kind="stable")
+        marks = np.array([column for column in ranked if self.stems[column] not in everyday][:_MARKS], dtype=int)
+        counts, columns = corpus.counts, self.columns(corpus.units.lexicon)[corpus.counts.indices]
+        marked = np.isin(columns, marks)
+        clusters, words = rows_of(counts)[marked], counts.sum(1) / max(self.rates.sum(), _RAREST)
+        # One word used over and over, such as "sound" for headphones, does not make a cluster familiar.
+        found = np.minimum(counts.data[marked], 1 + 2 * words[clusters] * self.rates[columns[marked]])
+        return np.bincount(clusters, found, len(corpus)) / (words * self.rates[marks].sum() + _DOUBT)

@@ -33,7 +33,8 @@ class Corpus:
     @classmethod
     def from_clusters(cls, clusters: Iterable[Cluster]) -> "Corpus":
         numbers: defaultdict[str, int] = defaultdict(count(_LINE_END + 1).__next__, {"\n": _LINE_END})
-        units, references, titles = _Collector(numbers), _Collector(numbers), []
+        units, references = _Collector(numbers), _Collector(numbers)
+        titles: list[str] = []
         for cluster in clusters:
             sentences = sorted((part, i) for i, unit in enumerate(cluster.units) for part in split_sentences(unit))
             summaries = [(text, i) for i, text in enumerate(cluster.references)]

@@ -31,7 +31,8 @@ def infer_title(text: str) -> str:
     quoted = Counter(phrase for _, phrase in _QUOTED.findall(text) if _is_capitalised(phrase))
     uses = {phrase: text.count(f" {phrase} ") for phrase in quoted}
     best = max(quoted, key=lambda phrase: quoted[phrase] * uses[phrase], default="")
-    return best if best and uses[best] >= max(2, 0.04 * text.count("\n")) else ""
+    stands_out = best and quoted[best] * uses[best] >= 6 and uses[best] >= 0.04 * text.count("\n")
+    return best if stands_out else ""
 
 
 def _is_capitalised(phrase: str) -> bool:

@@ -9,12 +9,14 @@ TITLE_MARK = "\ue000"  # a private-use character stands for the subject's title
 
 TOKEN = re.compile(
     r"""
-      [a-z]{6,}+(?![\w'&/-])                            # the common case first, for speed
-    | (?i:it|that|there|what|he|she|who|here|let)'s\b   # a contraction, not a possessive
-    | (?:[A-Za-z]\.){2,}                                # U.S., e.g.
-    | (?:Mrs?|Ms|Dr|Jr|St|vs)\. | [A-HJ-Z]\.(?=\ [A-Z])
-    | \w+ (?: (?:[-&/] | '(?![sS]\b) | (?<=\d)[.,:](?=\d)) \w+ )*
-    | '[sS]\b | -- | \.\.\. | \S | \n
+      [A-Za-z][a-z]*+(?=[\ ,]) | ,                          # the common cases first, for speed
+    | (?!\ ) (?:
+        (?i:it|that|there|what|he|she|who|here|let)'s\b     # a contraction, not a possessive
+      | (?:[A-Za-z]\.){2,}                                  # U.S., e.g.
+      | (?:Mrs?|Ms|Dr|Jr|St|vs)\. | [A-HJ-Z]\.(?=\ [A-Z])
+      | \w+ (?: (?:[-&/] | '(?![sS]\b) | (?<=\d)[.,:](?=\d)) \w+ )*
+      | '[sS]\b | -- | \.\.\. | \S | \n
+    )
     """,
     re.VERBOSE,
 )
