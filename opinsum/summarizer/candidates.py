@@ -8,12 +8,12 @@ from opinsum.special_ids import TITLE
 from opinsum.summarizer.support import Support, WordClasses
 from opinsum.summarizer.verdict import Verdict
 from opinsum.text import Sentences
+from opinsum.text.corpus import SUMMARY_WORDS
 from opinsum.text.rendering import can_name, render
 from opinsum.text.sentiment import polarity
 from opinsum.text.vocabulary import Encoding
 from opinsum.text.words import is_number
 
-REFERENCE_WORDS = 11  # the content words of a typical summary
 _DANGLING = frozenset({"a", "an", "the", "and", "or", "but", "of", "its", "their", ",", "--"})
 _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
 
@@ -44,9 +44,9 @@ class Candidates:
         self.polarity = polarity(self.sentences)
 
     def consensus(self) -> np.ndarray:
-        """In proportion to the F1 of content words that each can expect against a person's summary."""
+        """As `Corpus.centrality`."""
         words = self._total(self.classes.content)
-        return 2 * self._total(self.support.shares[self.index]) / (words + REFERENCE_WORDS)
+        return self._total(self.support.shares[self.index]) / (words + SUMMARY_WORDS)
 
     def cosine(self, idf: np.ndarray) -> np.ndarray:
         """In proportion to the TF-IDF cosine of each with the whole cluster."""

@@ -16,7 +16,7 @@ def representative(corpus: Corpus, index: int, verdict: Verdict) -> int:
     """The most central sentence, from those that side with a clear majority if any do."""
     span = corpus.span(index)
     polarity = corpus.polarity[span]
-    score = corpus.centrality[span] * (1 + 0.2 * corpus.units.well_formed[span] + 0.2 * polarity * verdict.lean)
+    score = corpus.centrality[span] * (1 + 0.1 * corpus.units.well_formed[span] + 0.1 * polarity * verdict.lean)
     sides = (verdict.stances == verdict.majority) | (verdict.majority == 0)
     return span.start + int(np.lexsort((score, verdict.allows(polarity), sides))[-1])
 

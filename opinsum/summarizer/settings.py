@@ -26,7 +26,7 @@ class Settings:
 
     rerank: Literal["consensus", "cosine"] = "consensus"
     word_bonus: float = 1.0
-    content_weight: float = 5.0
+    content_weight: float = 10.0
     verdict_weight: float = 0.3
 
     # Below any of these the summary is extractive.

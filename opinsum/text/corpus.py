@@ -18,6 +18,7 @@ from opinsum.text.sentiment import polarity
 from opinsum.text.titles import infer_title, mask_title, short_title
 from opinsum.text.words import TITLE_MARK, tokenize
 
+SUMMARY_WORDS = 12  # the content words of a typical summary
 _LINE_END = 0  # the form that separates sentences while they are being read
 
 
@@ -81,8 +82,11 @@ class Corpus:
 
     @cached_property
     def centrality(self) -> np.ndarray:
-        """How widely each unit's words are used in its cluster."""
-        return overlap(self.units, self.shares) / (np.diff(self.units.bags.indptr) + 8)
+        """In proportion to the F1 of content words that each unit can expect against a person's summary.
+
+        The chance that a summary uses a stem is nearly in proportion to the share of units that do.
+        """
+        return overlap(self.units, self.shares) / (np.diff(self.units.bags.indptr) + SUMMARY_WORDS)
 
     @cached_property
     def polarity(self) -> np.ndarray:
