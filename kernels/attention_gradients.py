@@ -1,0 +1,147 @@
+"""Additive attention, backward: one pass over the values for the softmax, one over the keys for the scores.
+
+The tanh is computed again rather than stored, in the factored form of the forward pass.
+"""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from opinsum.kernels.attention import LARGEST_FACTORED_KEY
+from opinsum.kernels.common import ceil_div, exp_twice, reciprocal, row_length
+
+
+@triton.jit(do_not_specialize=["Q", "S"])
+def _through_softmax(
+    d_context: tl.tensor,
+    d_weights: tl.tensor,
+    means: tl.tensor,
+    weights: tl.tensor,
+    values: tl.tensor,
+    lengths: tl.tensor,
+    d_scores: tl.tensor,
+    d_values: tl.tensor,
+    Q: int,
+    S: int,
+    D: tl.constexpr,
+    QUERIES: tl.constexpr,
+    POSITIONS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    """`means` [B,Q] is the mean of the weights' whole gradient, under the weights."""
+    program, blocks = tl.program_id(0).to(tl.int64), tl.cdiv(S, POSITIONS)
+    batch, s = program // blocks, (program % blocks * POSITIONS + tl.arange(0, POSITIONS))[:, None]
+    live = s < row_length(lengths, batch, S)
+    for first in range(0, Q, QUERIES):
+        q = first + tl.arange(0, QUERIES)
+        rows = batch * Q + q
+        at, inside = rows[None, :] * S + s, live & (q[None, :] < Q)
+        shares = tl.load(weights + at, inside, 0.0)
+        d_shares = tl.zeros((POSITIONS, QUERIES), tl.float32)
+        for chunk in range(0, D, COLUMNS):
+            d = chunk + tl.arange(0, COLUMNS)[None, :]
+            value_at = (batch * S + s) * D + d
+            d_mixed = tl.load(d_context + rows[:, None] * D + d, (q[:, None] < Q) & (d < D), 0.0)
+            v = tl.load(values + value_at, live & (d < D), 0.0).to(tl.float32)
+            d_shares += tl.dot(v, tl.trans(d_mixed), input_precision="tf32x3")
+            d_v = tl.dot(shares, d_mixed, input_precision="tf32x3")
+            if first > 0:
+                d_v += tl.load(d_values + value_at, (s < S) & (d < D), 0.0)
+            tl.store(d_values + value_at, d_v, (s < S) & (d < D))
+        if d_weights is not None:
+            d_shares += tl.load(d_weights + at, inside, 0.0)
+        d_shares -= tl.load(means + rows, q < Q, 0.0)[None, :]
+        tl.store(d_scores + at, tl.where(live, shares * d_shares, 0.0), (s < S) & (q[None, :] < Q))
+        tl.debug_barrier()
+
+
+def attention_backward(
+    d_context: Tensor,
+    d_weights: Tensor | None,
+    context: Tensor,
+    weights: Tensor,
+    values: Tensor,
+    lengths: Tensor | None,
+    d_scores: Tensor,
+    d_values: Tensor,
+) -> None:
+    (batch, queries, positions), depth = weights.shape, values.shape[2]
+    if not weights.numel():
+        d_values.zero_()
+        return
+    means = torch.linalg.vecdot(d_context, context)
+    if d_weights is not None:
+        means += weighted_mean(d_weights, weights)
+    _through_softmax[(batch * ceil_div(positions, 64),)](
+        d_context, d_weights, means, weights, values, lengths, d_scores, d_values, queries, positions,
+        depth, 16 if queries <= 16 else 32, 64, 32, num_stages=2,
+    )  # fmt: skip
+
+
+def weighted_mean(d_weights: Tensor, weights: Tensor) -> Tensor:
+    """A gradient where the weight is zero, such as a logarithm's infinite one in the padding, has no effect."""
+    return (d_weights * weights).where(weights != 0, 0).sum(-1)
+
+
+@triton.jit(do_not_specialize=["Q", "S"])
+def _through_scores(
+    d_scores: tl.tensor,
+    query: tl.tensor,
+    keys: tl.tensor,
+    weight: tl.tensor,
+    lengths: tl.tensor,
+    d_keys: tl.tensor,
+    partials: tl.tensor,
+    Q: int,
+    S: int,
+    A: tl.constexpr,
+    POSITIONS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    """`partials` [B,blocks,Q+1,A] gets this block's share of each query's gradient, and then of the weight's."""
+    program, blocks = tl.program_id(0).to(tl.int64), tl.cdiv(S, POSITIONS)
+    batch, s = program // blocks, (program % blocks * POSITIONS + tl.arange(0, POSITIONS))[:, None]
+    a = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    live = s < row_length(lengths, batch, S)
+    k = tl.load(keys + (batch * S + s) * A + a, live & (a < A), 0.0).to(tl.float32)
+    w = tl.load(weight + a, a < A, 0.0)
+    factored = tl.max(tl.abs(k)) <= LARGEST_FACTORED_KEY
+    k = tl.where(factored, exp_twice(k), k)
+    partials += program * (Q + 1) * A + a
+    d_k, d_w = tl.zeros((POSITIONS, COLUMNS), tl.float32), tl.zeros((POSITIONS, COLUMNS), tl.float32)
+    for index in range(Q):
+        row = batch * Q + index
+        q, d_score = tl.load(query + row * A + a, a < A, 0.0), tl.load(d_scores + row * S + s, live, 0.0)
+        if factored:  # noqa: SIM108 (only one side may run)
+            denominator = 1 + k * exp_twice(q)
+        else:
+            denominator = 1 + exp_twice(k + q)
+        squashed = 1 - 2 * reciprocal(denominator)
+        weighted = d_score * squashed
+        curved = weighted * squashed
+        d_k, d_w = d_k + (d_score - curved), d_w + weighted
+        tl.store(partials + index * A, tl.sum(curved, 0)[None, :] * -w, a < A)
+    tl.store(partials + Q * A, tl.sum(d_w, 0)[None, :], a < A)
+    tl.store(d_keys + (batch * S + s) * A + a, d_k * w, (s < S) & (a < A))
+
+
+def scores_backward(
+    d_scores: Tensor,
+    query: Tensor,
+    keys: Tensor,
+    score_weight: Tensor,
+    lengths: Tensor | None,
+    d_query: Tensor,
+    d_keys: Tensor,
+    d_score_weight: Tensor,
+) -> None:
+    (batch, queries, positions), width = d_scores.shape, keys.shape[2]
+    blocks = ceil_div(positions, 32)
+    partials = query.new_empty(batch, blocks, queries + 1, width)
+    _through_scores[(batch * blocks, ceil_div(width, 128))](
+        d_scores, query, keys, score_weight, lengths, d_keys, partials, queries, positions, width, 32, 128
+    )
+    sums = partials.sum(1)
+    d_query.copy_(sums[:, :-1])
+    torch.sum(sums[:, -1], 0, out=d_score_weight)

@@ -1,0 +1,62 @@
+"""The first half of a search step: follow each beam's parent, add its word, and run the cell.
+
+The products with the previous state are made before the beams are reordered, so only the output gate's peephole is
+left for this kernel. Every program computes the whole new cell, which that peephole reads, rather than wait for others.
+"""
+
+import triton
+import triton.language as tl
+
+from opinsum.kernels.common import sigmoid, tanh
+
+
+@triton.jit
+def _gate(shares: tl.tuple, index: tl.constexpr, unit: tl.tensor, H: tl.constexpr) -> tl.tensor:
+    at, inside = index * H + unit, unit < H
+    return (
+        tl.load(shares[0] + at, inside, 0.0)
+        + tl.load(shares[1] + at, inside, 0.0)
+        + tl.load(shares[2] + at, inside, 0.0)
+    )
+
+
+@triton.jit
+def _new_cell(shares: tl.tuple, cell: tl.tensor, unit: tl.tensor, H: tl.constexpr) -> tl.tensor:
+    kept = sigmoid(_gate(shares, 1, unit, H)) * tl.load(cell + unit, unit < H, 0.0)
+    return kept + sigmoid(_gate(shares, 0, unit, H)) * tanh(_gate(shares, 2, unit, H))
+
+
+@triton.jit(do_not_specialize=["rows", "W", "previous_W", "held"])
+def advance_cell(
+    state_gates: tl.tensor,
+    word_gates: tl.tensor,
+    bias: tl.tensor,
+    previous: tl.tensor,
+    tokens: tl.tensor,
+    parents: tl.tensor,
+    output_peephole: tl.tensor,
+    state: tl.tensor,
+    rows: int,
+    W: int,
+    previous_W: int,
+    held: int,
+    H: tl.constexpr,
+    PITCH: tl.constexpr,
+    UNITS: tl.constexpr,
+    DEPTH: tl.constexpr,
+) -> None:
+    """A row of `previous` and of `state` is PITCH floats, which begin with h and c."""
+    row = tl.program_id(0).to(tl.int64) * 16 + tl.arange(0, 16)[:, None]
+    read = tl.minimum(row, rows - 1)
+    parent, word = read // W * previous_W + tl.load(parents + read), tl.load(tokens + read * held + held - 1)
+    shares = (state_gates + parent * 4 * H, word_gates + word * 4 * H, bias + read // W * 4 * H)
+    cell, unit = previous + parent * PITCH + H, tl.program_id(1) * UNITS + tl.arange(0, UNITS)[None, :]
+
+    output, c = _gate(shares, 3, unit, H), _new_cell(shares, cell, unit, H)
+    for first in tl.static_range(0, H, DEPTH):
+        k = first + tl.arange(0, DEPTH)
+        weight = tl.load(output_peephole + unit * H + k[:, None], (unit < H) & (k[:, None] < H), 0.0)
+        output += tl.dot(_new_cell(shares, cell, k[None, :], H), weight, input_precision="tf32x3")
+    inside = (row < rows) & (unit < H)
+    tl.store(state + row * PITCH + unit, sigmoid(output) * tanh(c), inside)
+    tl.store(state + row * PITCH + H + unit, c, inside)

@@ -1,0 +1,150 @@
+"""Launches the recurrences: the persistent CUDA kernels where they fit, and Triton otherwise."""
+
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opinsum.kernels import lstm as triton_lstm
+from opinsum.kernels.attention_gradients import weighted_mean
+from opinsum.ops.gpu.products import needs_float32
+
+# The decoder takes its values already multiplied by the context's weight, which would not fit on the chip.
+PROJECTS_VALUES = True
+
+_cuda: Any = import_module("opinsum._cuda") if find_spec("opinsum._cuda") else None
+
+
+@cache
+def cluster_capacity(device: torch.device) -> int:
+    """The largest hidden size that the CUDA kernels serve here: 0 without Hopper, or if they were not built."""
+    usable = _cuda and device.type == "cuda" and torch.cuda.get_device_capability(device) == (9, 0)
+    return _cuda.LARGEST_HIDDEN if usable and _cuda.driver_is_usable() else 0
+
+
+def decoder_fits(keys: Tensor, hidden: int) -> bool:
+    """A source gets one cluster. A few very long ones go faster a word at a time, with the whole card attending."""
+    batch, positions, attention = keys.shape
+    return max(hidden, attention) <= cluster_capacity(keys.device) and positions <= 2048 * batch
+
+
+def _launch(kernel: Any, *structs: tuple[Tensor | int | None, ...]) -> None:
+    fields = (tuple(x.data_ptr() if isinstance(x, Tensor) else int(x or 0) for x in struct) for struct in structs)
+    kernel(*fields, torch.cuda.current_stream().cuda_stream)
+
+
+def lstm_forward(
+    gates: Tensor,
+    weight_hh: Tensor,
+    weight_ch: Tensor | None,
+    h0: Tensor | None,
+    c0: Tensor | None,
+    starts: Tensor,
+    lengths: Tensor,
+    dense: bool,
+    exact: bool,
+    keep_tape: bool,
+    output: Tensor,
+    h: Tensor,
+    c: Tensor,
+    tape: Tensor,
+) -> None:
+    if not dense:
+        output.zero_()
+        tape[..., 4 * output.shape[2] :].zero_()  # the states, which the weights' gradients read
+    exact, kept = needs_float32(exact), tape if keep_tape else None
+    if output.shape[2] <= cluster_capacity(gates.device):
+        net = (weight_hh, weight_ch, starts, lengths, len(output), len(starts), *output.shape[1:], exact)
+        _launch(_cuda.lstm_forward, net, (gates, h0, c0, output, h, c, kept))
+    elif len(starts):
+        triton_lstm.forward(gates, weight_hh, weight_ch, h0, c0, starts, lengths, exact, output, h, c, kept)
+
+
+def lstm_backward(
+    d_output: Tensor,
+    d_h: Tensor | None,
+    d_c: Tensor | None,
+    tape: Tensor,
+    weight_hh: Tensor,
+    weight_ch: Tensor | None,
+    starts: Tensor,
+    lengths: Tensor,
+    dense: bool,
+    exact: bool,
+    d_gates: Tensor,
+    d_h0: Tensor,
+    d_c0: Tensor,
+) -> None:
+    if not dense:
+        d_gates.zero_()
+    exact = needs_float32(exact)
+    if d_output.shape[2] <= cluster_capacity(tape.device):
+        net = (weight_hh, weight_ch, starts, lengths, len(tape), len(starts), *d_output.shape[1:], exact)
+        _launch(_cuda.lstm_backward, net, (d_output, d_h, d_c, tape, d_gates, d_h0, d_c0))
+    elif len(starts):
+        triton_lstm.backward(
+            d_output, d_h, d_c, tape, weight_hh, weight_ch, starts, lengths, exact, d_gates, d_h0, d_c0
+        )
+
+
+def _decoder_net(states: Tensor, weight_hh: Tensor, weight_ch: Tensor, exact: bool) -> tuple[Any, ...]:
+    batch, steps, hidden = states.shape
+    return weight_hh, weight_ch, None, None, batch * steps, batch, 1, hidden, needs_float32(exact)
+
+
+def decoder_forward(
+    word_gates: Tensor,
+    keys: Tensor,
+    gate_values: Tensor,
+    lengths: Tensor,
+    weight_query: Tensor,
+    score_weight: Tensor,
+    weight_context: None,
+    weight_hh: Tensor,
+    weight_ch: Tensor,
+    exact: bool,
+    states: Tensor,
+    weights: Tensor,
+    queries: Tensor,
+    context_gates: Tensor,
+    tape: Tensor,
+) -> None:
+    source = (keys, gate_values, weight_query, score_weight, lengths, weights, queries, context_gates)
+    _launch(
+        _cuda.decoder_forward,
+        _decoder_net(states, weight_hh, weight_ch, exact),
+        (word_gates, None, None, states, None, None, tape),
+        (*source, None, None, None, *keys.shape[1:]),
+    )
+
+
+def decoder_backward(
+    d_states: Tensor,
+    d_weights: Tensor | None,
+    keys: Tensor,
+    gate_values: Tensor,
+    lengths: Tensor,
+    weight_query: Tensor,
+    score_weight: Tensor,
+    weight_context: None,
+    weight_hh: Tensor,
+    weight_ch: Tensor,
+    weights: Tensor,
+    queries: Tensor,
+    context_gates: Tensor,
+    tape: Tensor,
+    exact: bool,
+    d_gates: Tensor,
+    d_scores: Tensor,
+) -> None:
+    source = (keys, gate_values, weight_query, score_weight, lengths, weights, queries, context_gates)
+    mean = None if d_weights is None else weighted_mean(d_weights, weights)
+    _launch(
+        _cuda.decoder_backward,
+        _decoder_net(d_states, weight_hh, weight_ch, exact),
+        (d_states, None, None, tape, d_gates, None, None),
+        (*source, d_weights, mean, d_scores.zero_(), *keys.shape[1:]),
+    )
