@@ -29,6 +29,7 @@ class Limits:
     min_length: int
     max_length: int
     no_repeat_ngram: int
+    length_penalty: float
 
     def __post_init__(self) -> None:
         if self.beam_size < 1:
@@ -39,8 +40,7 @@ class Limits:
             raise ValueError(f"no_repeat_ngram must not be negative, but is {self.no_repeat_ngram}")
 
 
-def checked_bonus(word_bonus: Tensor | None, use_once: Tensor | None, source: Tensor, output_bias: Tensor) -> Tensor:
-    """The caller's bonus as [B,V] or [1,V], with the ids that are not words banned."""
+def check_rules(word_bonus: Tensor | None, use_once: Tensor | None, source: Tensor, output_bias: Tensor) -> None:
     shared = word_bonus is None or word_bonus.dim() == 1
     check_shapes(
         source=(source, "B S"),
@@ -51,6 +51,10 @@ def checked_bonus(word_bonus: Tensor | None, use_once: Tensor | None, source: Te
     check_floats(word_bonus=word_bonus)
     if use_once is not None and use_once.dtype != torch.bool:
         raise TypeError(f"use_once must have dtype bool, not {use_once.dtype}")
+
+
+def full_bonus(word_bonus: Tensor | None, output_bias: Tensor) -> Tensor:
+    """The caller's bonus as [B,V] or [1,V], with the ids that are not words banned."""
     dtype = torch.promote_types(output_bias.dtype, torch.float32)
     if word_bonus is None:
         bonus = output_bias.new_zeros(1, len(output_bias), dtype=dtype)
@@ -68,7 +72,7 @@ def first_beams(source: Tensor, dtype: torch.dtype) -> Beams:
     )
 
 
-def ranked(beams: Beams, bonus: Tensor, limits: Limits, length_penalty: float) -> Hypotheses:
+def ranked(beams: Beams, bonus: Tensor, limits: Limits) -> Hypotheses:
     """Ended beams as hypotheses, with the bonus taken out of their scores again."""
     missing = limits.beam_size - beams.scores.shape[1]
     tokens = F.pad(beams.tokens[..., 1:], (0, limits.max_length + 2 - beams.tokens.shape[2], 0, missing))
@@ -78,7 +82,7 @@ def ranked(beams: Beams, bonus: Tensor, limits: Limits, length_penalty: float) -
     scores = scores - earned.where(said, 0).sum(-1)
     is_word = said & (tokens != END)
     lengths = is_word.sum(-1)
-    merit = scores / (lengths + 1) ** length_penalty if length_penalty else scores
+    merit = scores / (lengths + 1) ** limits.length_penalty if limits.length_penalty else scores
     order = merit.argsort(dim=1, descending=True, stable=True)
     tokens = (tokens * is_word)[..., :-1].take_along_dim(order[..., None], 1)
     return Hypotheses(tokens, lengths.gather(1, order), scores.gather(1, order))

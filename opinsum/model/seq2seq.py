@@ -1,7 +1,8 @@
 """Wang and Ling's attentive encoder-decoder, and the options that the default model adds."""
 
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from functools import partial
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -11,23 +12,16 @@ from opinsum.model import beam_search
 from opinsum.model.beam_search import Hypotheses, Limits
 from opinsum.model.layers import PeepholeLSTM, PeepholeLSTMCell
 from opinsum.model.op_sets import OpSet
-from opinsum.model.replay import run_search
+from opinsum.model.replay import Progress, replay_search, run_search
+from opinsum.model.source import Source, check_ids
 from opinsum.model.units import unit_spans
-from opinsum.ops.checks import check_floats, check_integers, check_shapes, checked_lengths, within
+from opinsum.ops.checks import check_shapes, within
 from opinsum.ops.decoder import DecoderWeights, Memory
-from opinsum.ops.dispatch import is_exact
+from opinsum.ops.dispatch import has_kernels, is_exact
 from opinsum.ops.loss import IGNORED
 from opinsum.ops.lstm import Spans
-from opinsum.ops.search import Beams, Copying, Rules, WordInput
+from opinsum.ops.search import Copying, Rules, WordInput
 from opinsum.special_ids import END, FIRST_WORD, PAD, START
-
-
-class Source(NamedTuple):
-    """Checked input: ids [B,S] and features [B,S,F], both zero past each length."""
-
-    ids: Tensor
-    lengths: Tensor
-    features: Tensor | None
 
 
 class Seq2Seq(nn.Module):
@@ -67,7 +61,7 @@ class Seq2Seq(nn.Module):
         self.source_embedding = _embedding(vocab_size, embed_size)
         self.target_embedding = self.source_embedding if share_embeddings else _embedding(vocab_size, embed_size)
         self.encoder = self.encoder_class(embed_size + feature_size, hidden_size, batch_first=True, bidirectional=True)
-        self.key = nn.Linear(context_size, attention_size)
+        self.key = nn.Linear(context_size, attention_size, bias=False)
         self.query = nn.Linear(hidden_size, attention_size, bias=False)
         self.score_weight = nn.Parameter(torch.randn(attention_size) * attention_size**-0.5)
         self.decoder = self.decoder_class(embed_size + context_size, hidden_size)
@@ -122,37 +116,49 @@ class Seq2Seq(nn.Module):
         No n-gram of `no_repeat_ngram` words occurs twice, nor does a word marked in `use_once`, bool [V].
         With a `length_penalty` the final order is by score / length ** length_penalty, the end counted.
         """
-        limits = Limits(beam_size, min_length, max_length, no_repeat_ngram)
-        checked = self._checked_source(source, source_lengths, source_features)
-        bonus = beam_search.checked_bonus(word_bonus, use_once, checked.ids, self.output_bias)
-        beams = run_search(self, self._search, limits, *checked, bonus, use_once)
-        return beam_search.ranked(beams, bonus, limits, length_penalty)
+        limits = Limits(beam_size, min_length, max_length, no_repeat_ngram, length_penalty)
+        checked = Source.checked(source, source_lengths, source_features, self.output_bias, self.feature_size)
+        beam_search.check_rules(word_bonus, use_once, source, self.output_bias)
+        if not (self.ops.capturable and source.is_cuda and has_kernels(self.output_bias)):
+            return run_search(self._search, limits, *checked, word_bonus, use_once)
+        with torch.cuda.device_of(source):
+            return replay_search(self, self._search, limits, *checked.bucketed(), word_bonus, use_once)
 
     def _search(
-        self, limits: Limits, ids: Tensor, lengths: Tensor, features: Tensor | None, bonus: Tensor, once: Tensor | None
-    ) -> Iterator[Beams]:
-        """The beams after each word."""
-        memory, gate_bias = self._encode(Source(ids, lengths, features), training=False)
+        self,
+        limits: Limits,
+        ids: Tensor,
+        lengths: Tensor,
+        features: Tensor | None,
+        word_bonus: Tensor | None,
+        use_once: Tensor | None,
+    ) -> Iterator[Progress]:
+        source = Source(ids, lengths, features).cleared()
+        memory, gate_bias = self._encode(source, training=False)
         word_weight, weights = self._decoder_weights()
         exact = is_exact(word_weight)
         words = WordInput(self.target_embedding.weight, word_weight, gate_bias.expand(len(ids), -1))
         decoder = self.ops.beam_decoder(words, memory, weights, exact)
-        rules = Rules(bonus, limits.min_length, limits.max_length, limits.no_repeat_ngram, once)
-        chooser = self.ops.word_chooser(self._output_weight(), self.output_bias, ids, rules, limits.beam_size, exact)
-        state, beams = decoder.start(), beam_search.first_beams(ids, bonus.dtype)
+        bonus = beam_search.full_bonus(word_bonus, self.output_bias)
+        rules = Rules(bonus, limits.min_length, limits.max_length, limits.no_repeat_ngram, use_once)
+        chooser = self.ops.word_chooser(
+            self._output_weight(), self.output_bias, source.ids, rules, limits.beam_size, exact
+        )
+        state, beams = decoder.start(), beam_search.first_beams(source.ids, bonus.dtype)
         for _ in range(limits.max_length + 1):
             state = decoder.advance(state, beams)
             features, gate = self._read_out(state.h, state.context, training=False)
             beams = chooser.extend(beams, features, None if gate is None else Copying(gate, state.attention))
-            yield beams
+            yield beams, partial(beam_search.ranked, bonus=bonus, limits=limits)
 
     def _log_probs(
         self, source: Tensor, source_lengths: Tensor, target: Tensor, target_lengths: Tensor, features: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """-> the log-probability of each target word and end [B,T+1], zero after the end, and which those are."""
-        checked = self._checked_source(source, source_lengths, features)
+        checked = Source.checked(source, source_lengths, features, self.output_bias, self.feature_size).cleared()
         check_shapes(source=(source, "B S"), target=(target, "B T"))
-        target, target_lengths = self._checked_ids("target", target, target_lengths)
+        target_lengths = check_ids("target", target, target_lengths, self.vocab_size)
+        target = target.long().where(within(target_lengths, target.shape[1]), PAD)
         memory, gate_bias = self._encode(checked, self.training)
         steps = target.shape[1] + 1
         positions, ends = torch.arange(steps, device=target.device), target_lengths.clamp(0, steps - 1)[:, None]
@@ -193,7 +199,7 @@ class Seq2Seq(nn.Module):
         if self.overview is not None:
             mean = values.sum(1) / is_word.sum(1, keepdim=True).clamp_min(1)
             gate_bias = gate_bias + self.ops.linear(mean, self.overview.weight)
-        return Memory(self.ops.linear(values, self.key.weight, self.key.bias), values, source.lengths), gate_bias
+        return Memory(self.ops.linear(values, self.key.weight), values, source.lengths), gate_bias
 
     def _read_out(self, states: Tensor, context: Tensor | None, training: bool) -> tuple[Tensor, Tensor | None]:
         """-> the input of the output layer, and the logit of generating rather than copying."""
@@ -213,26 +219,6 @@ class Seq2Seq(nn.Module):
 
     def _output_weight(self) -> Tensor:
         return (self.target_embedding if self.output is None else self.output).weight
-
-    def _checked_source(self, source: Tensor, lengths: Tensor, features: Tensor | None) -> Source:
-        sizes = {"feature_size": self.feature_size}
-        check_shapes(
-            sizes, model=(self.output_bias, "V"), source=(source, "B S"), source_features=(features, "B S feature_size")
-        )
-        check_floats(source_features=features)
-        if features is None and self.feature_size:
-            raise ValueError(f"this model needs source_features of shape [B, S, {self.feature_size}]")
-        source, lengths = self._checked_ids("source", source, lengths)
-        if features is not None:
-            features = features.where(within(lengths, source.shape[1])[..., None], 0)
-        return Source(source, lengths, features)
-
-    def _checked_ids(self, name: str, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """Whatever lies past a length becomes PAD."""
-        lengths = checked_lengths(f"{name}_lengths", lengths, ids)
-        ids = ids.masked_fill(~within(lengths, ids.shape[1]), PAD)
-        check_integers(name, ids, self.vocab_size - 1)
-        return ids.long(), lengths
 
 
 def _embedding(vocab_size: int, embed_size: int) -> nn.Embedding:

@@ -92,7 +92,10 @@ def attention_backward(
 def scores_backward(
     d_scores: Tensor, query: Tensor, keys: Tensor, score_weight: Tensor, lengths: Tensor | None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Back through the scores, recomputing the tanh -> d_query, d_keys (zero past each length), d_score_weight."""
+    """Back through the scores, recomputing the tanh -> d_query, d_keys (zero past each length), d_score_weight.
+
+    Each row of d_scores sums to zero, so d_query may leave out the 1 of 1 - tanh², which would only add rounding.
+    """
     return query.new_empty(query.shape), keys.new_empty(keys.shape), score_weight.new_empty(score_weight.shape)
 
 

@@ -32,7 +32,7 @@ def has_kernels(tensor: Tensor) -> bool:
 def working_dtype(tensor: Tensor) -> torch.dtype:
     """The type that a result made from this tensor should have: autocast's, where that is on."""
     device = tensor.device.type
-    if tensor.dtype != torch.float64 and torch.is_autocast_enabled(device):
+    if device in BACKENDS and tensor.dtype != torch.float64 and torch.is_autocast_enabled(device):
         return torch.get_autocast_dtype(device)
     return tensor.dtype
 

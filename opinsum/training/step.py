@@ -1,0 +1,117 @@
+"""One optimiser step. On a GPU it is replayed from a CUDA graph, and never waits for the device."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from opinsum.model.seq2seq import Seq2Seq
+from opinsum.ops.adagrad import adagrad
+from opinsum.ops.graphs import GraphCache
+
+RECORDED_SHAPES = 256
+
+
+class TrainStep:
+    """Call it with the model's arguments to train on one batch; it returns the loss.
+
+    Each distinct shape of batch is recorded once, so pad to a few lengths. Adagrad touches only the embedding rows that
+    a batch uses. Under `torch.distributed`, gradients are averaged over the processes.
+    """
+
+    def __init__(
+        self,
+        model: Seq2Seq,
+        optimizer: Literal["adagrad", "adamw"] = "adagrad",
+        learning_rate: float = 0.05,
+        weight_decay: float = 0.0,
+        clip_norm: float | None = None,
+    ) -> None:
+        if optimizer not in ("adagrad", "adamw"):
+            raise ValueError(f'optimizer must be "adagrad" or "adamw", not {optimizer!r}')
+        if weight_decay and optimizer == "adagrad":
+            raise ValueError("weight_decay needs AdamW")
+        self.model, self._optimizer, self._weight_decay, self._clip_norm = model, optimizer, weight_decay, clip_norm
+        self._parameters: dict[str, Tensor] = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        device = model.output_bias.device
+        self._rate = torch.full((), learning_rate, device=device)
+        kinds = ["squares"] if optimizer == "adagrad" else ["means", "squares"]
+        self._state = {kind: [torch.zeros_like(p) for p in self._parameters.values()] for kind in kinds}
+        if optimizer == "adamw":
+            self._state["steps"] = [torch.zeros((), device=device) for _ in self._parameters]
+
+        shared = dist.is_available() and dist.is_initialized() and dist.get_world_size() > 1
+        self._forward = nn.parallel.DistributedDataParallel(model) if shared else model
+        self._sparse = optimizer == "adagrad" and model.output is not None and clip_norm is None and not shared
+        self._graphs: GraphCache[tuple[torch.cuda.CUDAGraph, Tensor]] | None = None
+        if device.type == "cuda" and model.ops.capturable and not shared:
+            self._graphs = GraphCache(device, RECORDED_SHAPES)
+
+    def __call__(
+        self,
+        source: Tensor,
+        source_lengths: Tensor,
+        target: Tensor,
+        target_lengths: Tensor,
+        source_features: Tensor | None = None,
+    ) -> Tensor:
+        batch = source, source_lengths.to(source.device), target, target_lengths.to(source.device), source_features
+        if graphs := self._graphs:
+            mode = (self.model.training, self.model.dropout.p, self.model.output_bias.data_ptr())
+            if recording := graphs.lookup(mode, batch, lambda *buffers: graphs.capture(self._step, *buffers)):
+                graph, loss = recording
+                graph.replay()
+                return loss.clone()
+        return self._step(*batch)
+
+    def set_learning_rate(self, learning_rate: float) -> None:
+        self._rate.fill_(learning_rate)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {
+            f"{kind}.{name}": tensor
+            for kind, tensors in self._state.items()
+            for name, tensor in zip(self._parameters, tensors, strict=True)
+        }
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, tensor in self.state_dict().items():
+            tensor.copy_(state[name])
+
+    def _step(self, *batch: Tensor | None) -> Tensor:
+        parameters = list(self._parameters.values())
+        self.model.zero_grad()
+        with self._embedding_gradients(), torch.enable_grad():
+            loss = self._forward(*batch)
+        loss.backward()
+        if self._clip_norm is not None:
+            nn.utils.clip_grad_norm_(parameters, self._clip_norm, foreach=True)
+        grads = [p.grad for p in parameters if p.grad is not None]
+        self.model.zero_grad()
+        with torch.no_grad():
+            if self._optimizer == "adagrad":
+                adagrad(parameters, grads, self._state["squares"], self._rate)
+            else:
+                adamw(
+                    parameters, grads, self._state["means"], self._state["squares"], [], self._state["steps"],
+                    fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=self._rate,
+                    weight_decay=self._weight_decay, eps=1e-8, maximize=False,
+                )  # fmt: skip
+        return loss.detach()
+
+    @contextmanager
+    def _embedding_gradients(self) -> Iterator[None]:
+        """Sparse for this step only, since the model's other users may have any optimiser."""
+        embeddings = self.model.source_embedding, self.model.target_embedding
+        before = [embedding.sparse for embedding in embeddings]
+        for embedding in embeddings:
+            embedding.sparse = self._sparse
+        try:
+            yield
+        finally:
+            for embedding, sparse in zip(embeddings, before, strict=True):
+                embedding.sparse = sparse
