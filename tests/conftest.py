@@ -2,7 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
+
+from opinsum.ops import dispatch
+
+HAS_GPU = torch.cuda.is_available()
+if not HAS_GPU:
+    os.environ["TRITON_INTERPRET"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:
+    torch.set_num_threads(2)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -13,3 +22,46 @@ def data_dir():
     if "OPINSUM_DATA" not in os.environ:
         pytest.skip("set OPINSUM_DATA to the folder of real corpora")
     return Path(os.environ["OPINSUM_DATA"])
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not HAS_GPU:
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def use_kernels(name, monkeypatch):
+    """-> the device whose tensors now run on the named kernels."""
+    if name == "interpreter":
+        pytest.importorskip("triton")
+        if HAS_GPU:
+            pytest.skip("the Triton kernels run on the GPU itself")
+        monkeypatch.setitem(dispatch.BACKENDS, "cpu", "opinsum.ops.gpu")
+    if name == "gpu-triton":
+        monkeypatch.setattr("opinsum.ops.gpu.recurrence.cluster_capacity", lambda device: 0)
+    return torch.device("cuda" if name.startswith("gpu") else "cpu")
+
+
+GPU, GPU_TRITON = (pytest.param(name, marks=pytest.mark.gpu) for name in ("gpu", "gpu-triton"))
+
+
+@pytest.fixture(params=["cpu", GPU])
+def device(request, monkeypatch):
+    """Each real device, with the kernels that users get."""
+    return use_kernels(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cpu", "interpreter", GPU])
+def kernel_device(request, monkeypatch):
+    """Also Triton's interpreter, which is slow: for small sizes."""
+    return use_kernels(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cpu", "interpreter", GPU, GPU_TRITON])
+def recurrence_device(request, monkeypatch):
+    """Also the GPU without its CUDA kernels, as on cards before Hopper."""
+    return use_kernels(request.param, monkeypatch)
