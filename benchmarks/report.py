@@ -1,0 +1,88 @@
+"""Turns pytest-benchmark's JSON into the docs' table and chart: report.py RESULTS.json... [--chart FILE.svg]"""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+COLUMNS = ["Work", "opinsum", "Eager", "Best rival", "× eager", "× best", "× floor", "Peak MB, ours / eager's"]
+
+
+def read(paths):
+    """-> {(device, work): {contender: its extra_info, with its median as `seconds`}}"""
+    works = defaultdict(dict)
+    for path in paths:
+        for result in json.loads(path.read_text())["benchmarks"]:
+            info = result["extra_info"]
+            works[info["device"], info["work"]][info["contender"]] = info | {"seconds": result["stats"]["median"]}
+    return works
+
+
+def duration(result):
+    for unit, size in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)]:
+        if result["seconds"] >= size or unit == "µs":
+            return f"{result['seconds'] / size:.3g} {unit}"
+    raise AssertionError
+
+
+def compare(results):
+    """Our plain call against eager's, and our fastest against the fastest rival's: a graph only meets a graph."""
+    ours = min((r for name, r in results.items() if name.startswith("fused")), key=lambda r: r["seconds"])
+    best = min((r for name, r in results.items() if not name.startswith("fused")), key=lambda r: r["seconds"])
+    return results["fused"], ours, results.get("eager"), best
+
+
+def row(work, results):
+    plain, ours, eager, best = compare(results)
+    return [
+        work,
+        duration(plain) + ("" if ours is plain else f" ({duration(ours)})"),
+        duration(eager) if eager else "",
+        f"{duration(best)}, {best['contender']}",
+        f"{eager['seconds'] / plain['seconds']:.1f}" if eager else "",
+        f"{best['seconds'] / ours['seconds']:.1f}",
+        f"{ours['seconds'] / ours['floor']:.1f}" if "floor" in ours else "",
+        f"{plain['peak_bytes'] / 1e6:,.0f} / {eager['peak_bytes'] / 1e6:,.0f}"
+        if eager and "peak_bytes" in eager
+        else "",
+    ]
+
+
+def print_table(rows):
+    used = [index for index in range(len(COLUMNS)) if any(cells[index] for cells in rows)]
+    for cells in [COLUMNS, ["---"] * len(COLUMNS), *rows]:
+        print("| " + " | ".join(cells[index] for index in used) + " |")
+
+
+def draw(works, path):
+    plt.rcParams["svg.fonttype"] = "none"
+    _, axes = plt.subplots(figsize=(9, 1 + 0.22 * len(works)), layout="constrained")
+    for place, ((device, _), results) in enumerate(works.items()):
+        _, ours, _, best = compare(results)
+        ratio = best["seconds"] / ours["seconds"]
+        bar = axes.barh(
+            place, ratio - 1, left=1, color="#c0504d" if ratio < 1 else "#7a7a7a" if device == "CPU" else "#3b7dbf"
+        )
+        axes.bar_label(bar, [f"{ratio:.1f}×"], padding=3, fontsize=8)
+    labels = [f"{'CPU' if device == 'CPU' else 'GPU'}: {work}" for device, work in works]
+    axes.set_yticks(range(len(works)), labels, fontsize=8)
+    axes.set(xscale="log", xlabel="Speed relative to the best rival", ylim=(len(works) - 0.4, -0.6))
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.margins(x=0.1)
+    plt.savefig(path, metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="+", type=Path)
+    parser.add_argument("--chart", type=Path)
+    arguments = parser.parse_args()
+    works = read(arguments.results)
+    for device in dict.fromkeys(device for device, _ in works):
+        print(f"\n{device}\n")
+        print_table([row(work, results) for (where, work), results in works.items() if where == device])
+    if arguments.chart:
+        draw(works, arguments.chart)

@@ -1,0 +1,118 @@
+import pytest
+import rivals
+import torch
+from cases import matches
+from numerics import DEFAULT_OPTIONS, assert_close, sharpen, twins
+from torch.nn.utils.rnn import pad_sequence
+
+from opinsum.special_ids import FIRST_WORD, SEG, TITLE
+from opinsum.training.step import TrainStep
+
+WORDS, BEAM = 25, 20
+MODELS = {
+    "paper": ((20_000, 300, 150, 100), {}),
+    "default": ((12_000, 256, 256, 128), DEFAULT_OPTIONS),
+}
+CONTENDERS = ["fused", "eager", "compile", "nn.LSTM", "nn.LSTM+compile"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+
+
+def left_out(contender, name, batch, size, *precision):
+    """Ours records its own graphs, and a graph of 2,048 eager steps takes minutes to record."""
+    return contender == "fused+graph" or (
+        size > 128 and contender not in ("fused", "eager") and "nn.LSTM" not in contender
+    )
+
+
+def prepare(name, batch, size, device):
+    """The paper's model reads `size` words. The default one reads `size` units of 8 to 40 words, so rows are ragged."""
+    sizes, options = MODELS[name]
+    pair = [sharpen(model, 2.0) for model in twins("Seq2Seq", device, *sizes, **options)]
+    for model in pair:
+        model.output_bias.data[:TITLE] = -30  # the rivals' search bans nothing
+
+    def words(count):
+        return torch.randint(FIRST_WORD, sizes[0], (count,))
+
+    def units():
+        return torch.cat([part for n in torch.randint(8, 41, (size,)) for part in (torch.tensor([SEG]), words(n))])[1:]
+
+    rows = [words(size) if name == "paper" else units() for _ in range(batch)]
+    source, lengths = pad_sequence(rows, batch_first=True).to(device), torch.tensor(list(map(len, rows))).to(device)
+    return *pair, source, lengths, words(batch * WORDS).view(batch, WORDS).to(device)
+
+
+def describe(work, name, batch, size):
+    return f"{work}, {name} model, B {batch}, " + (f"S {size:,}" if name == "paper" else f"{size} units")
+
+
+def multiplications(model, source_words, target_words):
+    hidden, attention = model.query.weight.shape[::-1]
+    encoder = sum(p.numel() for p in model.encoder.parameters()) + model.key.weight.numel()
+    output = model.vocab_size * (hidden if model.output else model.embed_size)
+    decoder = sum(p.numel() for p in model.decoder.parameters()) + attention * hidden + output
+    return int(source_words * encoder + target_words * decoder)
+
+
+def checker(contender, want, tolerance):
+    """`nn.LSTM` is another function, so only the size of its result can agree."""
+    return lambda got: assert_close(got, want, 0.2 if "nn.LSTM" in contender else tolerance)
+
+
+@matches(
+    cpu=[("paper", 32, 128), ("default", 32, 24), ("paper", 32, 128, "bfloat16")],
+    cuda=[("paper", 32, 128), ("paper", 32, 2048), ("default", 32, 24)],
+    contenders=CONTENDERS,
+    too_slow=left_out,
+)
+def test_training_step(measure, device, sizes, contender):
+    name, batch, size, *precision = sizes
+    model, reference, source, lengths, target = prepare(name, batch, size, device)
+    data = source, lengths, target, torch.full_like(lengths, WORDS)
+    with torch.no_grad():
+        want = reference(*data)
+    step, rival, prepared = (
+        TrainStep(model, learning_rate=1e-4),
+        rivals.Model(model, contender),
+        rivals.Batch(*data[:2], None),
+    )
+    parameters = rival.trained_parameters()
+    squares = [torch.full_like(parameter, 1e-20) for parameter in parameters]
+
+    def run():
+        with torch.autocast(device, torch.bfloat16, bool(precision)):
+            if contender == "fused":
+                return step(*data)
+            loss = rival.loss(prepared, target)
+        grads = torch.autograd.grad(loss, parameters)
+        with torch.no_grad():
+            torch._foreach_addcmul_(squares, grads, grads)
+            torch._foreach_addcdiv_(parameters, grads, torch._foreach_sqrt(squares), -1e-4)
+        return loss.detach()
+
+    work = describe(" in ".join(["Training step", *precision]), name, batch, size)
+    operations = 0 if precision else 6 * multiplications(model, lengths.sum(), batch * (WORDS + 1))
+    measure(work, device, contender, run, checker(contender, want, 1e-2 if precision else 2e-5), operations)
+
+
+@matches(
+    cpu=[("paper", 1, 128), ("paper", 8, 128), ("default", 1, 24), ("default", 8, 24)],
+    cuda=[("paper", 1, 128), ("paper", 64, 128), ("default", 1, 24), ("default", 64, 24)],
+    contenders=CONTENDERS,
+    too_slow=left_out,
+)
+def test_decode(measure, device, sizes, contender):
+    model, reference, source, lengths, _ = prepare(*sizes, device)
+    length = WORDS - 1  # and the end
+    want = reference.generate(source[:1], lengths[:1], BEAM, length, length).scores[0, 0]
+    rival, prepared = rivals.Model(model, contender), rivals.Batch(source, lengths, None)
+
+    def run():
+        if contender == "fused":
+            return model.generate(source, lengths, BEAM, length, length).scores
+        return rival.search(prepared, BEAM, length)
+
+    check = checker(contender, want, 2e-5)
+    operations = 2 * multiplications(model, lengths.sum(), len(source) * BEAM * WORDS)
+    measure(describe("Decode", *sizes), device, contender, run, lambda scores: check(scores[0].max()), operations)
