@@ -37,7 +37,7 @@ def summarize(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Write one sentence for each subject, with the reviews that support it."""
+    """Write one sentence for each subject, with its evidence."""
     from opinsum.corpus import read_clusters
     from opinsum.report import check_not_input, choose_format, write_report
 
