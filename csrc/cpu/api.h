@@ -70,6 +70,7 @@ struct Kernels {
   void (*loss_backward)(In d_log_probs, In features, In weight, Ids targets, In normalisers, In logits, bool exact,
                         Out d_features, Out d_weight, Out d_bias);
   void (*topk)(In logits, In beam_scores, Index k, Out scores, OutIds beams, OutIds tokens);
+  void (*adagrad_rows)(Out parameter, Out squares, Ids ids, In grads, float rate, float epsilon, Index pad);
   std::unique_ptr<BeamDecoder> (*beam_decoder)(In embedding, Strided word_weight, In gate_bias, In keys, In values,
                                                Ids lengths, In weight_query, In score_weight, Strided weight_context,
                                                In weight_hh, In weight_ch, bool exact);

@@ -1,6 +1,7 @@
 // Compiled once for each instruction set, with OPINSUM_KERNELS naming its table. The kernels are headers in an unnamed
 // namespace, so that the copies cannot be confused when they are linked together.
 #include "instruction_sets.h"
+#include "kernels/adagrad.h"
 #include "kernels/attention.h"
 #include "kernels/attention_backward.h"
 #include "kernels/beam_decoder.h"
@@ -25,6 +26,7 @@ const Kernels OPINSUM_KERNELS = {
     loss_forward,
     loss_backward,
     topk,
+    adagrad_rows,
     beam_decoder,
     word_chooser,
 };

@@ -63,6 +63,7 @@ PYBIND11_MODULE(_cpu, module) {
   bind(module, "loss_forward", &Kernels::loss_forward);
   bind(module, "loss_backward", &Kernels::loss_backward);
   bind(module, "topk", &Kernels::topk);
+  bind(module, "adagrad_rows", &Kernels::adagrad_rows);
   bind(module, "beam_decoder", &Kernels::beam_decoder);
   bind(module, "word_chooser", &Kernels::word_chooser);
 }

@@ -24,20 +24,21 @@ inline void through_softmax(float* gradient, const float* d_weights, const float
   zero(gradient + length, size - length);
 }
 
-// For one query and the `n` features from `a` on, hands each position's gradient of k + q to
-// use(position, gradient, tanh), and returns their sum.
+// For one query and the `n` features from `a` on, hands each position's tanh to use(position, tanh), and returns what
+// these keys add to the query's gradient. That is a sum of d_score (1 - tanh^2), in which the 1 would cancel, for a
+// source's d_scores sum to zero. So it is replaced by something close to the tanh^2: that of the source's first key.
 template <class Use>
-inline Vec through_tanh(const float* d_scores, const float* query, View keys, const float* score_weight, Index a,
-                        Index n, Use use) {
-  const Vec q = load(query + a, n), weight = load(score_weight + a, n);
-  Vec d_query{};
+inline Vec through_tanh(const float* d_scores, const float* query, const float* first_key, View keys,
+                        const float* score_weight, Index a, Index n, Use use) {
+  if (keys.rows == 0) return Vec{};
+  const Vec q = load(query + a, n), first = tanh(load(first_key + a, n) + q);
+  Vec sum{};
   for (Index s = 0; s < keys.rows; ++s) {
-    const Vec squashed = tanh(load(keys.at(s) + a, n) + q),
-              gradient = d_scores[s] * weight * (1.f - squashed * squashed);
-    d_query += gradient;
-    use(s, gradient, squashed);
+    const Vec squashed = tanh(load(keys.at(s) + a, n) + q);
+    sum += d_scores[s] * (first * first - squashed * squashed);
+    use(s, squashed);
   }
-  return d_query;
+  return sum * load(score_weight + a, n);
 }
 
 void attention_backward(In d_context, In d_weights, In context, In weights, In values, Ids lengths, Out d_scores,
@@ -82,14 +83,16 @@ void scores_backward(In d_scores, In query, In keys, In score_weight, Ids length
       for (Index q = 0; q < queries; ++q) {
         const float* d = d_scores.at(b, q) + first;
         Vec own_sum{};
-        const auto use = [&](Index s, Vec gradient, Vec squashed) {
-          key_sums[s] += gradient, own_sum += d[s] * squashed;
+        const auto use = [&](Index s, Vec squashed) {
+          key_sums[s] += d[s] * (1.f - squashed * squashed);
+          own_sum += d[s] * squashed;
         };
         store(query_parts[i * queries + q] + a,
-              through_tanh(d, query.at(b, q), own_keys, score_weight.data, a, n, use));
+              through_tanh(d, query.at(b, q), keys.at(b), own_keys, score_weight.data, a, n, use));
         weight_sum += own_sum;
       }
-      for (Index s = 0; s < stretch.width; ++s) store(d_keys.at(b, first + s) + a, key_sums[s], n);
+      const Vec weight = load(score_weight.data + a, n);
+      for (Index s = 0; s < stretch.width; ++s) store(d_keys.at(b, first + s) + a, key_sums[s] * weight, n);
       store(weight_parts[i] + a, weight_sum);
     });
   });

@@ -92,8 +92,8 @@ void decoder_backward(In d_states, In d_weights, In keys, In values, Ids lengths
       through_softmax(d, direct, weights.at(b, t),
                       mean_gradient(d, weights.at(b, t), length, direct, weights.at(b, t), length), length, size);
       each_vector(keys.size[2], [&](Index a, Index n) {
-        store(d_queries[i] + a, through_tanh(d, queries.at(b, t), view_of(keys, b).slice(0, length), score_weight.data,
-                                             a, n, [](Index, Vec, Vec) {}));
+        store(d_queries[i] + a, through_tanh(d, queries.at(b, t), keys.at(b), view_of(keys, b).slice(0, length),
+                                             score_weight.data, a, n, [](Index, Vec) {}));
       });
     };
 

@@ -9,7 +9,7 @@
 namespace opinsum {
 namespace {
 
-constexpr Index kForwardWords = 512, kBackwardWords = 192, kBackwardRows = 192;
+constexpr Index kForwardWords = 512, kBackwardWords = 192, kBackwardRows = 96;
 
 // The rows that have a target, and their features side by side.
 struct CountedRows {
@@ -100,8 +100,8 @@ void loss_backward(In d_log_probs, In features, In weight, Ids targets, In norma
 
         const Index next = (block + 1) % row_blocks.parts(), next_first = next ? first : first + size;
         lookahead().add(view_of(logits)
-                          .slice(row_blocks.first(next), row_blocks.size(next))
-                          .columns(next_first, std::min(kBackwardWords, end - next_first)));
+                            .slice(row_blocks.first(next), row_blocks.size(next))
+                            .columns(next_first, std::min(kBackwardWords, end - next_first)));
         const View gradients = d_logits.view(rows).columns(0, size);
         const Destination by_row = feature_parts.destination().at(share * count + row, 0);
         const Destination by_word{d_weight.at(first), width};

@@ -36,6 +36,11 @@ inline Vec exp(Vec x) {
   return e.power + e.rest;
 }
 
+inline Vec sqrt(Vec x) {
+  for (int lane = 0; lane < kLanes; ++lane) x[lane] = std::sqrt(x[lane]);  // compiles to one instruction
+  return x;
+}
+
 inline Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-x)); }
 
 // Through exp(2x) - 1 without cancellation, so that small values keep their relative accuracy.

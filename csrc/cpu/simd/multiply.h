@@ -78,8 +78,7 @@ void multiply_tile(const View& a, const float* panel, Index columns, const Desti
     for (int v = 0; v < Vectors; ++v) {
       const Index column = v * kLanes, count = v + 1 < Vectors ? kLanes : columns - column;
       Vec sum = as_floats(sums[r][v]);
-      if constexpr (F == Format::kInt16)
-        sum *= load(panel + column) * left[r * row_stride];
+      if constexpr (F == Format::kInt16) sum *= load(panel + column) * left[r * row_stride];
       if (out.addend) sum += load(out.addend + r * out.addend_stride + column, count);
       store(out.data + r * out.stride + column, sum, count);
     }
@@ -121,13 +120,14 @@ inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& a
 inline void multiply(View a, const Packed& b, Destination to) {
   Lookahead& ahead = lookahead();
   const auto block_at = [&](Index row) { return a.slice(row, std::min(kRowBlock, a.rows - row)); };
-  // The rows of a transposed operand may lie a power of two apart, where the cache cannot hold them.
-  const Buffer compact(a.depth_stride != 1 ? kRowBlock * a.depth : 0);
+  // Depths that lie whole pages apart compete for a few sets of the cache, so they are copied side by side first.
+  const bool conflicts = b.format() == Format::kFloat32 && a.row_stride == 1 && a.depth_stride % 1024 == 0;
+  const Buffer compact(conflicts ? kRowBlock * a.depth : 0);
   for (Index row = 0; row < a.rows; row += kRowBlock) {
     if (row + kRowBlock < a.rows) ahead.add(block_at(row + kRowBlock));
     const Encoded encoded(block_at(row), b.format());
     View block = encoded.view();
-    if (block.depth_stride != 1 && b.format() == Format::kFloat32) {
+    if (conflicts) {
       pack_panels(block, compact.data(), kRowBlock);
       block = {compact.data(), block.rows, block.depth, 1, round_up(block.rows, kLanes)};
     }

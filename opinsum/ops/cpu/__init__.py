@@ -2,49 +2,31 @@
 
 from torch import Tensor
 
-from opinsum._cpu import (
-    attention_backward,
-    attention_forward,
-    decoder_backward,
-    decoder_forward,
-    instruction_set,
-    instruction_sets,
-    loss_backward,
-    loss_forward,
-    lstm_backward,
-    lstm_forward,
-    product,
-    scores_backward,
-    thread_count,
-    topk,
-    use_instruction_set,
-)
-from opinsum.ops.cpu.search import BeamDecoder, WordChooser
-
-__all__ = [
-    "PROJECTS_VALUES",
-    "BeamDecoder",
-    "WordChooser",
-    "attention_backward",
-    "attention_forward",
-    "decoder_backward",
-    "decoder_fits",
-    "decoder_forward",
-    "describe",
-    "instruction_set",
-    "instruction_sets",
-    "loss_backward",
-    "loss_forward",
-    "lstm_backward",
-    "lstm_forward",
-    "product",
-    "scores_backward",
-    "topk",
-    "use_instruction_set",
-]
+from opinsum import _cpu
+from opinsum.ops.cpu import search
+from opinsum.ops.cpu.memory import recycling_last_output
 
 # A CPU is bound by arithmetic, and sources are longer than targets: it projects each step's context instead.
 PROJECTS_VALUES = False
+
+product = _cpu.product
+lstm_forward = recycling_last_output(_cpu.lstm_forward)
+lstm_backward = _cpu.lstm_backward
+attention_forward = _cpu.attention_forward
+attention_backward = _cpu.attention_backward
+scores_backward = _cpu.scores_backward
+decoder_forward = _cpu.decoder_forward
+decoder_backward = _cpu.decoder_backward
+loss_forward = recycling_last_output(_cpu.loss_forward)
+loss_backward = _cpu.loss_backward
+topk = _cpu.topk
+adagrad_rows = _cpu.adagrad_rows
+BeamDecoder = search.BeamDecoder
+WordChooser = search.WordChooser
+
+instruction_sets = _cpu.instruction_sets
+instruction_set = _cpu.instruction_set
+use_instruction_set = _cpu.use_instruction_set
 
 
 def decoder_fits(keys: Tensor, hidden: int) -> bool:
@@ -52,5 +34,5 @@ def decoder_fits(keys: Tensor, hidden: int) -> bool:
 
 
 def describe() -> dict[str, str]:
-    kernel = f"C++ {instruction_set()}, threads: {thread_count()}"
-    return dict.fromkeys(("linear", "lstm", "attention", "decoder", "loss", "topk", "search"), kernel)
+    kernel = f"C++ {instruction_set()}, threads: {_cpu.thread_count()}"
+    return dict.fromkeys(("linear", "lstm", "attention", "decoder", "loss", "beam_topk", "search"), kernel)
