@@ -40,6 +40,9 @@ def train(
         list[Path] | None, Option("--dev-references", metavar="FILE", help="As --references, for --dev.")
     ] = None,
     separate: options.Separate = False,
+    cache: Annotated[
+        Path | None, Option("--cache", metavar="DIR", help="Keep the text's features here, for later runs.")
+    ] = None,
     seed: Annotated[int, Option("--seed", metavar="N", help="Fixes the outcome.")] = 0,
     device: options.Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a model, or another run's checkpoint.")] = False,
@@ -64,6 +67,7 @@ def train(
             overwrite=overwrite,
             start=None if start is None else opinsum.Summarizer.load(None if start == "bundled" else start, "cpu"),
             vectors=vectors,
+            cache=cache,
             seed=seed,
             device=device,
             progress=update,

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from opinsum.summarizer import Examples
 from opinsum.summarizer.source import UnitTable
 from opinsum.text.arrays import offsets
+from opinsum.training.features import Arrays
 
 LEAST_WEIGHT = 0.01
 MOST_CANDIDATES = 1024
@@ -29,15 +29,15 @@ class Batch(NamedTuple):
 class Pool:
     """Sets of examples as flat tensors on one device. Their targets are numbered in order, set after set."""
 
-    def __init__(self, parts: Sequence[Examples], units: int, device: torch.device) -> None:
+    def __init__(self, parts: Sequence[Arrays], units: int, device: torch.device) -> None:
         def put(array: np.ndarray) -> Tensor:
             return torch.as_tensor(array, device=device)
 
         def joined(name: str) -> np.ndarray:
-            return np.concatenate([getattr(part, name) for part in parts])
+            return np.concatenate([part[name] for part in parts])
 
         def starts(name: str) -> np.ndarray:
-            return offsets(np.concatenate([np.diff(getattr(part, name)) for part in parts]))
+            return offsets(np.concatenate([np.diff(part[name]) for part in parts]))
 
         self.units, self.device = units, device
         self.table = UnitTable.of(joined("ids"), joined("features"), starts("unit_starts"), device)
@@ -47,8 +47,8 @@ class Pool:
 
         cluster_starts, importance = starts("cluster_starts"), joined("importance")
         sizes = np.diff(cluster_starts)
-        firsts = np.cumsum([0, *(len(part.cluster_starts) - 1 for part in parts[:-1])])
-        clusters = np.concatenate([part.target_cluster + first for part, first in zip(parts, firsts, strict=True)])
+        firsts = np.cumsum([0, *(len(part["cluster_starts"]) - 1 for part in parts[:-1])])
+        clusters = np.concatenate([part["target_cluster"] + first for part, first in zip(parts, firsts, strict=True)])
         self.first_units, self.cluster_sizes = put(cluster_starts[clusters]), put(sizes[clusters])
         self.ranked = put(np.lexsort((-importance, np.repeat(np.arange(len(sizes)), sizes))))
         self.log_weights = put(np.log(importance.clip(LEAST_WEIGHT, 1), dtype=np.float32))

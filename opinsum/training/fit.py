@@ -1,14 +1,14 @@
 """From clusters to a trained Summarizer."""
 
-import hashlib
-import json
 import os
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.distributed as dist
 
@@ -16,8 +16,10 @@ from opinsum.corpus import Cluster, read_clusters
 from opinsum.distributed import process_group, rank, world_size
 from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
+from opinsum.special_ids import END
 from opinsum.summarizer import Settings, Summarizer
 from opinsum.summarizer.devices import resolve_device
+from opinsum.training.cache import digest
 from opinsum.training.loop import Progress, Trainer, seed_device
 from opinsum.training.material import Material, prepare
 from opinsum.training.recipe import Recipe, make_recipe
@@ -35,6 +37,7 @@ def train(
     overwrite: bool = False,
     start: Summarizer | None = None,
     vectors: str | os.PathLike[str] | None = None,
+    cache: str | os.PathLike[str] | None = None,
     seed: int = 0,
     device: str = "auto",
     progress: Progress = lambda **_: None,
@@ -46,6 +49,7 @@ def train(
     overwrite: replace a model at `output`, or an unfinished run there that has other data or settings.
     start: a model to go on from, which is left as it is.
     vectors: a word2vec, GloVe or .npz file, or a spaCy model's folder, to start the embeddings from.
+    cache: a folder that keeps the features of the text for later runs.
     progress: called with the keywords `description`, `completed` and `total`.
     settings: changes to the preset, such as `epochs=3`.
     """
@@ -68,7 +72,8 @@ def train(
         if world_size() > 1:
             dist.broadcast_object_list(states)  # the other machines need not see the folder
 
-        material = prepare(clusters, dev, recipe, start.preprocessor if start else None, seed, place)
+        base = start.preprocessor if start else None
+        material = prepare(clusters, dev, recipe, base, seed, place, Path(cache) if cache else None)
         with torch.random.fork_rng([place] if place.type == "cuda" else []), torch.enable_grad():
             seed_device(torch.device("cpu"), seed)
             model = _first_model(recipe, material, start, vectors).to(place)
@@ -93,25 +98,32 @@ def _run_stages(
     progress: Progress,
 ) -> Summarizer:
     names = list(material.targets)
-    settings = Settings(
-        architecture=recipe.architecture,
-        units=recipe.units,
-        rerank=recipe.rerank,
-        beam_size=recipe.beam_size,
-        edited=SUMMARIES in names,
-    )
-    summarizer = Summarizer(model, material.preprocessor, settings)
+    summarizer = Summarizer(model, material.preprocessor, _settings(recipe, material))
     for name in names[names.index(state.checks[-1].stage) if state.checks else 0 :]:
         stage = Stage(name, material.targets, recipe, seed, world_size())
         learner = _new_model(recipe, material, stage.dropout).to(material.pool.device)
         learner.load_state_dict(model.state_dict())
         by_bleu = name == SUMMARIES and recipe.stop_on == "bleu"
-        dev_bleu = partial(_dev_bleu, summarizer, material) if by_bleu else None
+        dev_bleu = partial(material.dev_bleu, summarizer) if by_bleu else None
         trainer = Trainer(stage, learner, model, material.pool, material.dev_batches[name], dev_bleu)
         trainer.run(state, workspace, progress)
     for weight in model.state_dict().values():
         weight.copy_(weight.half())  # as it is saved, so that the loaded model writes the same summaries
     return summarizer
+
+
+def _settings(recipe: Recipe, material: Material) -> Settings:
+    *_, last_stage = material.targets
+    lengths = material.pool.target_lengths.cpu().numpy()[material.targets[last_stage]]
+    return Settings(
+        architecture=recipe.architecture,
+        units=recipe.units,
+        edited=last_stage == SUMMARIES,
+        beam_size=recipe.beam_size,
+        rerank=recipe.rerank,
+        # A model that is asked for a length that it never saw writes nonsense.
+        length=int(np.clip(Settings.length, *np.quantile(lengths, [0.1, 0.9]))),
+    )
 
 
 def _new_model(recipe: Recipe, material: Material, dropout: float = 0.0) -> Seq2Seq:
@@ -123,22 +135,20 @@ def _first_model(
     recipe: Recipe, material: Material, start: Summarizer | None, vectors: str | os.PathLike[str] | None
 ) -> Seq2Seq:
     model = _new_model(recipe, material)
+    known = None if vectors is None else read_vectors(Path(vectors), material.preprocessor.vocabulary.words)
+    for embedding in dict.fromkeys([model.source_embedding, model.target_embedding]):
+        torch.nn.init.normal_(embedding.weight, std=recipe.embed_scale)
+        if known:
+            set_embedding(embedding, *known)
+    weights = model.state_dict()
+    # Left to learn how common each word is, the layers below the bias do it first, and saturate.
+    counts = material.pool.target_ids.cpu().bincount(minlength=model.vocab_size) + 1
+    counts[END] += len(material.pool)
+    weights["output_bias"].copy_((counts / counts.sum()).log())
     if start:
-        weights = model.state_dict()
-        for name, known in start.model.state_dict().items():
-            weights[name][: len(known)] = known  # new words have the last ids, and keep their random rows
-    if vectors is not None:
-        ids, rows = read_vectors(Path(vectors), material.preprocessor.vocabulary.words)
-        for embedding in dict.fromkeys([model.source_embedding, model.target_embedding]):
-            set_embedding(embedding, ids, rows)
+        for name, trained in start.model.state_dict().items():
+            weights[name][: len(trained)] = trained  # new words have the last ids, and keep their fresh rows
     return model
-
-
-def _dev_bleu(summarizer: Summarizer, material: Material) -> float:
-    from opinsum.evaluation import bleu
-
-    pairs = [pair for pair in zip(summarizer.draft(material.dev), material.dev_references, strict=True) if pair[1]]
-    return bleu([draft for draft, _ in pairs], [references for _, references in pairs])
 
 
 def _identity(
@@ -150,19 +160,12 @@ def _identity(
     seed: int,
 ) -> dict[str, object]:
     """All that decides the outcome of a run."""
-    start_weights = start.model.state_dict().values() if start else ()
+    weights = start.model.state_dict().values() if start else ()
     return asdict(recipe) | {
-        "training data": _digest(json.dumps(vars(cluster)).encode() for cluster in clusters),
-        "development data": _digest(json.dumps(vars(cluster)).encode() for cluster in dev or ()),
-        "starting model": _digest(weight.cpu().float().numpy().tobytes() for weight in start_weights),
+        "training data": digest(clusters),
+        "development data": digest(dev),
+        "starting model": digest([zlib.crc32(weight.cpu().float().numpy().tobytes()) for weight in weights]),
         "vectors": vectors and Path(vectors).name,
         "seed": seed,
         "number of processes": world_size(),
     }
-
-
-def _digest(pieces: Iterable[bytes]) -> str:
-    digest = hashlib.sha256()
-    for piece in pieces:
-        digest.update(piece)
-    return digest.hexdigest()

@@ -22,6 +22,7 @@ class Recipe:
     tied_output: bool = True
     share_embeddings: bool = True
     features: bool = True
+    embed_scale: float = 0.4
 
     units: int = 24
     sampling: Literal["importance", "uniform", "top"] = "importance"

@@ -64,7 +64,7 @@ def _spacy(folder: Path, wanted: set[str]) -> Entries:
         raise ValueError("the folder holds no spaCy model")
     vocab = Vocab().from_disk(files[0].parent)
     forms = (form for word in sorted(wanted) for form in (word, word.title()))
-    return ((form, vocab.get_vector(form)) for form in forms if vocab.has_vector(form))
+    return ((form, np.asarray(vocab.get_vector(form))) for form in forms if vocab.has_vector(form))
 
 
 def _text(path: Path, wanted: set[str]) -> Entries:
