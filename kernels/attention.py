@@ -33,15 +33,15 @@ def _direct_scores(
     query: tl.tensor, keys: tl.tensor, weight: tl.tensor, scores: tl.tensor, count: tl.tensor, A: tl.constexpr
 ) -> None:
     """One query's scores."""
-    for first in tl.static_range(0, STRETCH, 64):
-        s = first + tl.arange(0, 64)
-        total = tl.zeros((64,), tl.float32)
-        for chunk in range(0, A, 128):
-            a = chunk + tl.arange(0, 128)[None, :]
-            k = tl.load(keys + s[:, None] * A + a, (s[:, None] < count) & (a < A), 0.0).to(tl.float32)
+    for first in range(0, tl.minimum(count, STRETCH), 64):
+        s = first + tl.arange(0, 64)[:, None]
+        terms = tl.zeros((64, 32), tl.float32)
+        for chunk in tl.static_range(0, A, 32):
+            a = chunk + tl.arange(0, 32)[None, :]
+            k = tl.load(keys + s * A + a, (s < count) & (a < A), 0.0).to(tl.float32)
             q, w = tl.load(query + a, a < A, 0.0), tl.load(weight + a, a < A, 0.0)
-            total += tl.sum(w * (1 - 2 * reciprocal(1 + exp_twice(k + q))), 1)
-        tl.store(scores + s, total, s < count)
+            terms += w * (1 - 2 * reciprocal(1 + exp_twice(k + q)))
+        tl.store(scores + s, tl.sum(terms, 1)[:, None], s < count)
 
 
 @triton.jit

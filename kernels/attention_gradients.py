@@ -84,6 +84,40 @@ def weighted_mean(d_weights: Tensor, weights: Tensor) -> Tensor:
     return (d_weights * weights).where(weights != 0, 0).sum(-1)
 
 
+@triton.jit
+def _over_queries(
+    k: tl.tensor,
+    w: tl.tensor,
+    columns: tl.tensor,
+    live: tl.tensor,
+    query: tl.tensor,
+    d_scores: tl.tensor,
+    partials: tl.tensor,
+    Q: int,
+    S: int,
+    A: tl.constexpr,
+    FAST: tl.constexpr,
+) -> tl.tensor:
+    """Stores the partial gradients, and returns that of k. FAST takes a whole block of moderate keys."""
+    if FAST:
+        k = exp_twice(k)
+    d_k, d_w = tl.zeros_like(k), tl.zeros_like(w)
+    for index in range(Q):
+        q = tl.load(query + index * A, columns, 0.0)
+        if FAST:
+            d_score, denominator = tl.load(d_scores), 1 + k * exp_twice(q)
+        else:
+            d_score, denominator = tl.load(d_scores, live, 0.0), 1 + exp_twice(k + q)
+        squashed = 1 - 2 * reciprocal(denominator)
+        weighted = d_score * squashed
+        d_k += d_score * (1 - squashed * squashed)
+        d_w += tl.sum(weighted, 0)[None, :]
+        tl.store(partials + index * A, tl.sum(weighted * squashed, 0)[None, :] * -w, columns)
+        d_scores += S
+    tl.store(partials + Q * A, d_w, columns)
+    return d_k * w
+
+
 @triton.jit(do_not_specialize=["Q", "S"])
 def _through_scores(
     d_scores: tl.tensor,
@@ -101,29 +135,19 @@ def _through_scores(
 ) -> None:
     """`partials` [B,blocks,Q+1,A] gets this block's share of each query's gradient, and then of the weight's."""
     program, blocks = tl.program_id(0).to(tl.int64), tl.cdiv(S, POSITIONS)
-    batch, s = program // blocks, (program % blocks * POSITIONS + tl.arange(0, POSITIONS))[:, None]
+    batch, first = program // blocks, (program % blocks).to(tl.int32) * POSITIONS
+    s, count = tl.arange(0, POSITIONS)[:, None], row_length(lengths, batch, S) - first
     a = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
-    live = s < row_length(lengths, batch, S)
-    k = tl.load(keys + (batch * S + s) * A + a, live & (a < A), 0.0).to(tl.float32)
+    keys, d_keys = keys + (batch * S + first) * A, d_keys + (batch * S + first) * A
+    k = tl.load(keys + s * A + a, (s < count) & (a < A), 0.0).to(tl.float32)
     w = tl.load(weight + a, a < A, 0.0)
-    factored = tl.max(tl.abs(k)) <= LARGEST_FACTORED_KEY
-    k = tl.where(factored, exp_twice(k), k)
+    query, d_scores = query + batch * Q * A + a, d_scores + batch * Q * S + first + s
     partials += program * (Q + 1) * A + a
-    d_k, d_w = tl.zeros((POSITIONS, COLUMNS), tl.float32), tl.zeros((POSITIONS, COLUMNS), tl.float32)
-    for index in range(Q):
-        row = batch * Q + index
-        q, d_score = tl.load(query + row * A + a, a < A, 0.0), tl.load(d_scores + row * S + s, live, 0.0)
-        if factored:  # noqa: SIM108 (only one side may run)
-            denominator = 1 + k * exp_twice(q)
-        else:
-            denominator = 1 + exp_twice(k + q)
-        squashed = 1 - 2 * reciprocal(denominator)
-        weighted = d_score * squashed
-        curved = weighted * squashed
-        d_k, d_w = d_k + (d_score - curved), d_w + weighted
-        tl.store(partials + index * A, tl.sum(curved, 0)[None, :] * -w, a < A)
-    tl.store(partials + Q * A, tl.sum(d_w, 0)[None, :], a < A)
-    tl.store(d_keys + (batch * S + s) * A + a, d_k * w, (s < S) & (a < A))
+    if (count >= POSITIONS) & (tl.max(tl.abs(k)) <= LARGEST_FACTORED_KEY):
+        d_k = _over_queries(k, w, a < A, s < count, query, d_scores, partials, Q, S, A, True)
+    else:
+        d_k = _over_queries(k, w, a < A, s < count, query, d_scores, partials, Q, S, A, False)
+    tl.store(d_keys + s * A + a, d_k, (first + s < S) & (a < A))
 
 
 def scores_backward(

@@ -20,12 +20,6 @@ def _gate(shares: tl.tuple, index: tl.constexpr, unit: tl.tensor, H: tl.constexp
     )
 
 
-@triton.jit
-def _new_cell(shares: tl.tuple, cell: tl.tensor, unit: tl.tensor, H: tl.constexpr) -> tl.tensor:
-    kept = sigmoid(_gate(shares, 1, unit, H)) * tl.load(cell + unit, unit < H, 0.0)
-    return kept + sigmoid(_gate(shares, 0, unit, H)) * tanh(_gate(shares, 2, unit, H))
-
-
 @triton.jit(do_not_specialize=["rows", "W", "previous_W", "held"])
 def advance_cell(
     state_gates: tl.tensor,
@@ -50,13 +44,17 @@ def advance_cell(
     read = tl.minimum(row, rows - 1)
     parent, word = read // W * previous_W + tl.load(parents + read), tl.load(tokens + read * held + held - 1)
     shares = (state_gates + parent * 4 * H, word_gates + word * 4 * H, bias + read // W * 4 * H)
-    cell, unit = previous + parent * PITCH + H, tl.program_id(1) * UNITS + tl.arange(0, UNITS)[None, :]
-
-    output, c = _gate(shares, 3, unit, H), _new_cell(shares, cell, unit, H)
+    cell, unit = state + row * PITCH + H, tl.program_id(1) * UNITS + tl.arange(0, UNITS)[None, :]
+    output = _gate(shares, 3, unit, H)
     for first in tl.static_range(0, H, DEPTH):
-        k = first + tl.arange(0, DEPTH)
-        weight = tl.load(output_peephole + unit * H + k[:, None], (unit < H) & (k[:, None] < H), 0.0)
-        output += tl.dot(_new_cell(shares, cell, k[None, :], H), weight, input_precision="tf32x3")
+        k = first + tl.arange(0, DEPTH)[None, :]
+        kept = sigmoid(_gate(shares, 1, k, H)) * tl.load(previous + parent * PITCH + H + k, k < H, 0.0)
+        added = sigmoid(_gate(shares, 0, k, H)) * tanh(_gate(shares, 2, k, H))
+        tl.store(cell + k, kept + added, (row < rows) & (k < H))
+    tl.debug_barrier()
+    for first in tl.static_range(0, H, DEPTH):
+        k = first + tl.arange(0, DEPTH)[None, :]
+        weight = tl.load(output_peephole + unit * H + k.T, (unit < H) & (k.T < H), 0.0)
+        output += tl.dot(tl.load(cell + k, (row < rows) & (k < H), 0.0), weight, input_precision="tf32x3")
     inside = (row < rows) & (unit < H)
-    tl.store(state + row * PITCH + unit, sigmoid(output) * tanh(c), inside)
-    tl.store(state + row * PITCH + H + unit, c, inside)
+    tl.store(state + row * PITCH + unit, sigmoid(output) * tanh(tl.load(cell + unit, inside, 0.0)), inside)

@@ -57,7 +57,7 @@ def forward(
 ) -> None:
     rows, words = logits.shape
     statistics = TileStatistics.empty(rows, words, logits.device)
-    multiply(features, split(weight, exact), logits, bias, statistics)
+    multiply(split(features, exact), split(weight, exact), logits, bias, statistics)
     _target_log_probs[(rows,)](logits, *statistics[:2], targets, log_probs, normalisers, words, num_warps=1)
 
 

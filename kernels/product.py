@@ -19,8 +19,6 @@ from opinsum.kernels.common import INFINITY, ceil_div, exp, multiprocessors, or_
 STRETCH = tl.constexpr(64)
 # The words that share one set of softmax statistics.
 TILE = tl.constexpr(128)
-# Up to this many rows, a product splits its left operand itself, which saves a launch.
-FEW_ROWS = 64
 
 
 class Split(NamedTuple):
@@ -57,13 +55,17 @@ def tile_pitch(columns: int) -> int:
 
 
 @triton.jit
-def _halves(x: tl.tensor) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
-    """-> high, low, and each row's scale, which brings its largest magnitude just under the top of the half range."""
-    exponent = tl.maximum(tl.max(tl.abs(x), 1).to(tl.int32, bitcast=True) & 0x7F800000, 15 << 23)
-    up = (0x7F000000 - exponent + (14 << 23)).to(tl.float32, bitcast=True)
-    x *= up[:, None]
+def _halves(x: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
     high = x.to(tl.float16)
-    return high, (x - high.to(tl.float32)).to(tl.float16), (exponent - (14 << 23)).to(tl.float32, bitcast=True)
+    return high, (x - high.to(tl.float32)).to(tl.float16)
+
+
+@triton.jit
+def _row_scales(x: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """Powers of two that bring each row's largest magnitude just under the top of the half range, and back."""
+    exponent = tl.maximum(tl.max(tl.abs(x), 1).to(tl.int32, bitcast=True) & 0x7F800000, 15 << 23)
+    up, down = 0x7F000000 - exponent + (14 << 23), exponent - (14 << 23)
+    return up.to(tl.float32, bitcast=True), down.to(tl.float32, bitcast=True)
 
 
 @triton.jit
@@ -108,12 +110,13 @@ def _split(
         values = tl.load(address, inside, 0.0)
     else:
         values = _load_softmax_gradient(address, inside, outer, inner, OUTER, INNER, gradient)
-    high_half, low_half, scale = _halves(values)
+    up, down = _row_scales(values)
+    high_half, low_half = _halves(values * up[:, None])
     to = (batch * M + m[:, None]) * (stretches * STRETCH) + k[None, :]
     tl.store(high + to, high_half, m[:, None] < M)
     if low is not None:
         tl.store(low + to, low_half, m[:, None] < M)
-    tl.store(scales + (batch * stretches + stretch) * M + m, scale, m < M)
+    tl.store(scales + (batch * stretches + stretch) * M + m, down, m < M)
 
 
 def split(x: Tensor, exact: bool, gradient: SoftmaxGradient | None = None) -> Split:
@@ -134,7 +137,7 @@ def split(x: Tensor, exact: bool, gradient: SoftmaxGradient | None = None) -> Sp
     return result
 
 
-@triton.jit(do_not_specialize=["M", "N", "K", "a_stride", "parts", "bonus_rows"])
+@triton.jit(do_not_specialize=["M", "N", "K", "parts", "bonus_rows"])
 def _product(
     a: tl.tensor,
     a_low: tl.tensor,
@@ -149,14 +152,15 @@ def _product(
     M: int,
     N: int,
     K: int,
-    a_stride: int,
     parts: int,
     bonus_rows: int,
     BM: tl.constexpr,
     BN: tl.constexpr,
     ALIGNED: tl.constexpr,
+    A_WIDTH: tl.constexpr,
+    A_PITCH: tl.constexpr,
 ) -> None:
-    """`a` is halves, or plain floats if it has no scales. The sum over K is cut into `parts`: out is [G,parts,M,N]."""
+    """`a` is halves or, without scales, floats [M,A_WIDTH]. The sum is cut into `parts`: out is [G,parts,M,N]."""
     N = N // ALIGNED * ALIGNED
     row_blocks, column_blocks, stretches = tl.cdiv(M, BM), tl.cdiv(N, BN), tl.cdiv(K, STRETCH)
     program = tl.program_id(0)
@@ -174,8 +178,8 @@ def _product(
     for stretch in range(part * share, tl.minimum((part + 1) * share, stretches)):
         offset = stretch * STRETCH
         if a_scales is None:
-            floats = tl.load(a + a_rows[:, None] * a_stride + offset + k[None, :], offset + k[None, :] < K, 0.0)
-            left, left_low, left_scale = _halves(floats)
+            floats = tl.load(a + a_rows[:, None] * A_PITCH + offset + k[None, :], offset + k[None, :] < A_WIDTH, 0.0)
+            left, left_low = _halves(floats)
         else:
             left = tl.load(a + a_at + offset)
             left_scale = tl.load(a_scales + (batch * stretches + stretch) * M + a_rows)
@@ -187,7 +191,9 @@ def _product(
             term = tl.dot(left, right)
         else:
             term = tl.dot(left, right, tl.dot(left, tl.load(b_low + b_at + offset), tl.dot(left_low, right)))
-        total += term * left_scale[:, None] * right_scale[None, :]
+        if a_scales is not None:
+            term *= left_scale[:, None]
+        total += term * right_scale[None, :]
 
     if bias is not None:
         total += tl.load(bias + b_rows, part == 0, 0.0)[None, :]
@@ -215,23 +221,24 @@ def multiply(
     statistics: TileStatistics | None = None,
     bonus: Tensor | None = None,
 ) -> Tensor:
-    """out = a @ b.T + bias. A bonus [1,N] or [B,N] joins after the statistics; the rows are then B equal runs."""
-    if isinstance(a, Tensor) and (a.dim() == 3 or len(a) > FEW_ROWS or a.stride(1) != 1):
-        a = split(a, b.low is not None)
-    batch, columns, padded_depth = b.high.shape
-    rows, depth = a.shape if isinstance(a, Tensor) else a.high.shape[1:]
+    """out = a @ b.T + bias. A bonus [1,N] or [B,N] joins after the statistics; the rows are then B equal runs.
+
+    `a` may be floats [M,K] of order one, such as an LSTM's states: they need no scale, and so no launch of their own.
+    """
+    batch, columns, depth = b.high.shape
+    rows = len(a) if isinstance(a, Tensor) else a.high.shape[1]
     block_m, block_n, warps, stages = _tiling(batch, rows, columns, statistics is not None, out.device)
     tiles = batch * ceil_div(rows, block_m) * ceil_div(columns, block_n)
-    stretches = padded_depth // STRETCH.value
-    parts = 1 if statistics else max(1, min(multiprocessors(out.device) // max(tiles, 1), stretches // 8))
+    stretches = depth // STRETCH.value
+    parts = 1 if statistics else max(1, min(multiprocessors(out.device) // max(tiles, 1), stretches // 12))
     partial = out if parts == 1 else out.new_empty(batch, parts, rows * columns)
-    left, a_stride = ((a, None, None), a.stride(0)) if isinstance(a, Tensor) else (a, 0)
+    left, layout = ((a, None, None), (a.shape[1], a.stride(0))) if isinstance(a, Tensor) else (a, (0, 0))
     bonus_rows = 0 if bonus is None or len(bonus) == 1 else rows // len(bonus)
     aligned = 1 if columns % 2 else 2 if columns % 4 else 4
     _product[(tiles * parts,)](
         *left, *b, partial, bias, statistics and (*statistics,), bonus,
-        rows, columns, depth, a_stride, parts, bonus_rows,
-        block_m, block_n, aligned, num_warps=warps, num_stages=stages,
+        rows, columns, depth, parts, bonus_rows,
+        block_m, block_n, aligned, *layout, num_warps=warps, num_stages=stages,
     )  # fmt: skip
     if parts > 1:
         torch.sum(partial, 1, out=out.view(batch, -1))
@@ -240,8 +247,9 @@ def multiply(
 
 def _tiling(batch: int, rows: int, columns: int, whole_tiles: bool, device: torch.device) -> tuple[int, int, int, int]:
     """-> rows and columns of a block, warps, stages."""
-    if rows <= FEW_ROWS:
-        return 32, TILE.value if whole_tiles else 16, 4 if whole_tiles else 2, 3
     if whole_tiles:
-        return 64, TILE.value, 4, 2
-    return 128, 64, 4, 2
+        return (32, TILE.value, 8, 3) if rows <= 32 else (64, TILE.value, 4, 2)
+    cells = batch * rows * columns / multiprocessors(device)
+    if rows <= 128 and cells < 1024:
+        return 16, 32, 4, 6
+    return (64, 64, 4, 3) if cells < 128 * 64 else (128, 64, 4, 2)

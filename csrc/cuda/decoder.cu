@@ -20,8 +20,10 @@ __device__ __forceinline__ float warp_max(float x) {
 
 __device__ __forceinline__ float quick_tanh(float x) { return 2.f * sigmoid(2.f * x) - 1.f; }
 
-template <int kBlocks>
+template <int kBlocks, class Pass>
 class SourceAttention {
+  static constexpr bool kForward = std::is_same_v<Pass, Forward>;
+  using Partial = std::conditional_t<kForward, float4, float>;  // of the four gates, or of the query's gradient
   static constexpr int kReaders = kBlocks * kWarps;
   // Positions whose loads are in flight together, as many as the registers left by the weights allow.
   static constexpr int kBatch = kBlocks > 5 ? 1 : kBlocks == 5 ? 3 : 4;
@@ -31,16 +33,15 @@ class SourceAttention {
   static constexpr bool kPresent = true;
 
   struct Shared {
-    typename AllGather<kBlocks>::Shared queries;
-    float4 partials[kReaders][kUnits];
+    typename AllGather<kBlocks, 1, 1>::Shared queries;
+    Partial partials[kReaders][kUnits];
     float peaks[kReaders], totals[kReaders];
     Mailbox mailbox;
   };
 
-  __device__ __forceinline__ SourceAttention(Shared& shared, const Recurrence& net, const Source& source, int count,
-                                             bool backward)
+  __device__ __forceinline__ SourceAttention(Shared& shared, const Recurrence& net, const Source& source, int count)
       : shared_(shared), net_(net), source_(source), all_queries_(shared.queries, count), count_(count),
-        steps_(net.rows / net.sequences), bytes_(kReaders * sizeof(float) * (backward ? kUnits : 4 * kUnits + 2)) {
+        steps_(net.rows / net.sequences), bytes_(sizeof shared.partials + (kForward ? sizeof shared.peaks + sizeof shared.totals : 0)) {
     if (threadIdx.x == 0) shared.mailbox.open(bytes_);
   }
 
@@ -164,13 +165,13 @@ class SourceAttention {
       }
     }
 #pragma unroll
-    for (int i = 0; i < kBlocks; ++i) shared_.mailbox.post(i, &shared_.partials[reader()][lane()].x, d_query[i]);
+    for (int i = 0; i < kBlocks; ++i) shared_.mailbox.post(i, &shared_.partials[reader()][lane()], d_query[i]);
     const float score_weight = own_unit() < source_.attention ? __ldg(source_.score_weight + own_unit()) : 0.f;
     shared_.mailbox.wait(turn_++, bytes_);
     if (warp() < count_) {
       float sum = 0.f;
 #pragma unroll 4
-      for (int from = warp(); from < kReaders; from += count_) sum += shared_.partials[from][lane()].x;
+      for (int from = warp(); from < kReaders; from += count_) sum += shared_.partials[from][lane()];
       all_queries_.send(sum * score_weight);
     }
     return all_queries_.receive();
@@ -251,7 +252,7 @@ class SourceAttention {
   Shared& shared_;
   const Recurrence& net_;
   const Source& source_;
-  AllGather<kBlocks> all_queries_;
+  AllGather<kBlocks, 1, 1> all_queries_;
   const int count_, steps_;
   const uint32_t bytes_;
   uint32_t turn_ = 0;

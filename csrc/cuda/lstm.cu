@@ -3,12 +3,12 @@
 
 namespace opinsum {
 
-template <int kBlocks>
+template <int kBlocks, class Pass>
 struct NoAttention {
   static constexpr bool kPresent = false;
   struct Shared {};
 
-  __device__ NoAttention(Shared&, const Recurrence&, const Source&, int, bool) {}
+  __device__ NoAttention(Shared&, const Recurrence&, const Source&, int) {}
   __device__ Matrix query_matrix() const { return {}; }
 };
 

@@ -93,8 +93,8 @@ using Tile = WeightTile<kBlocks, Attention::kPresent || (kBlocks > 5)>;
 template <int kBlocks, class Attention, class Pass>
 struct SharedMemory {
   typename Tile<kBlocks, Attention>::Shared tiles[2];
-  typename AllGather<kBlocks>::Shared first;
-  typename AllGather<kBlocks, std::is_same_v<Pass, Backward> ? 3 : 1>::Shared second;
+  typename AllGather<kBlocks, 1, 2>::Shared first;
+  typename AllGather<kBlocks, std::is_same_v<Pass, Backward> ? 3 : 1, 2>::Shared second;
   typename Attention::Shared attention;
   Sums from_h[4], from_c[3];
 };
@@ -104,7 +104,7 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Forward>& s
                                     const Forward& io, Attention& attention, int count) {
   Tile<kBlocks, Attention> hidden(shared.tiles[0], hidden_matrix(net));
   Tile<kBlocks, Attention> peephole(shared.tiles[1], peephole_matrix(net, attention.query_matrix()));
-  AllGather<kBlocks> all_h(shared.first, count), all_c(shared.second, count);
+  AllGather<kBlocks, 1, 2> all_h(shared.first, count), all_c(shared.second, count);
   const int64_t sequences = sequences_to_visit(net, io.h0);
   const int H = net.hidden, gate = own_gate();
   const bool pointwise = warp() < count;
@@ -179,8 +179,8 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Backward>& 
                                     const Backward& io, Attention& attention, int count) {
   Tile<kBlocks, Attention> hidden(shared.tiles[0], hidden_matrix(net).transposed());
   Tile<kBlocks, Attention> peephole(shared.tiles[1], peephole_matrix(net, attention.query_matrix()).transposed());
-  AllGather<kBlocks> all_d_output(shared.first, count);
-  AllGather<kBlocks, 3> all_d_gates(shared.second, count);
+  AllGather<kBlocks, 1, 2> all_d_output(shared.first, count);
+  AllGather<kBlocks, 3, 2> all_d_gates(shared.second, count);
   const int64_t sequences = sequences_to_visit(net, io.d_h);
   const int H = net.hidden, gate = own_gate();
   const bool pointwise = warp() < count;
@@ -266,17 +266,18 @@ recurrence_kernel(const __grid_constant__ Recurrence net, const __grid_constant_
                   const __grid_constant__ Source source, int count) {
   extern __shared__ uint4 memory[];
   auto& shared = *reinterpret_cast<SharedMemory<kBlocks, Attention, Pass>*>(memory);
-  Attention attention(shared.attention, net, source, count, std::is_same_v<Pass, Backward>);
+  Attention attention(shared.attention, net, source, count);
   run(shared, net, io, attention, count);
 }
 
 // Picks the smallest compiled cluster that holds `width` units.
-template <template <int> class Attention, class Pass>
+template <template <int, class> class Attention, class Pass>
 void launch_recurrence(int width, const Recurrence& net, const Pass& io, const Source& source, cudaStream_t stream) {
   auto launch = [&](auto blocks) {
     constexpr int kBlocks = decltype(blocks)::value;
-    constexpr int kBytes = sizeof(SharedMemory<kBlocks, Attention<kBlocks>, Pass>);
-    launch_clusters<recurrence_kernel<kBlocks, Attention<kBlocks>, Pass>, kBlocks, kBytes, kSequences>(
+    constexpr int kBytes = sizeof(SharedMemory<kBlocks, Attention<kBlocks, Pass>, Pass>);
+    static_assert(kBytes <= 226 * 1024, "Hopper has 227 KB of shared memory a block");
+    launch_clusters<recurrence_kernel<kBlocks, Attention<kBlocks, Pass>, Pass>, kBlocks, kBytes, kSequences>(
         net.sequences, net.directions, stream, net, io, source);
   };
   if (net.sequences == 0) return;

@@ -46,25 +46,25 @@ struct SplitVector {
   }
 };
 
-// Gives every block the whole of kCount vectors. Two buffers alternate, so that a block may still read one delivery
-// while the next arrives.
-template <int kBlocks, int kCount = 1>
+// Gives every block the whole of kCount vectors. With two buffers, a block may still read one delivery while the next
+// arrives.
+template <int kBlocks, int kCount, int kBuffers>
 class AllGather {
  public:
   struct Shared {
-    SplitVector<kBlocks> vectors[2][kCount];
-    Mailbox mailboxes[2];
+    SplitVector<kBlocks> vectors[kBuffers][kCount];
+    Mailbox mailboxes[kBuffers];
   };
 
   __device__ __forceinline__ AllGather(Shared& shared, int sequences)
       : shared_(shared), bytes_(kCount * kBlocks * sequences * (kUnits + 1) * sizeof(float)) {
-    if (threadIdx.x < 2) shared.mailboxes[threadIdx.x].open(bytes_);
+    if (threadIdx.x < kBuffers) shared.mailboxes[threadIdx.x].open(bytes_);
   }
 
   // Called by the warp of each sequence, with a lane for each of the block's units.
   __device__ __forceinline__ void send(float value, int index = 0) {
-    SplitVector<kBlocks>& vector = shared_.vectors[turn_ & 1][index];
-    Mailbox& mailbox = shared_.mailboxes[turn_ & 1];
+    SplitVector<kBlocks>& vector = shared_.vectors[turn_ % kBuffers][index];
+    Mailbox& mailbox = shared_.mailboxes[turn_ % kBuffers];
     float four[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) four[i] = __shfl_sync(kAllLanes, value, i, 4);
@@ -79,8 +79,8 @@ class AllGather {
   }
 
   __device__ __forceinline__ const SplitVector<kBlocks>* receive() {
-    shared_.mailboxes[turn_ & 1].wait(turn_ / 2, bytes_);
-    return shared_.vectors[turn_++ & 1];
+    shared_.mailboxes[turn_ % kBuffers].wait(turn_ / kBuffers, bytes_);
+    return shared_.vectors[turn_++ % kBuffers];
   }
 
  private:

@@ -17,7 +17,8 @@ def needs_float32(exact: bool) -> bool:
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None, exact: bool, out: Tensor) -> None:
     if out.numel() * a.shape[-1] >= SMALL_PRODUCT:
-        multiply(a, split(b, needs_float32(exact)), out, None if bias is None else bias.contiguous())
+        exact = needs_float32(exact)
+        multiply(split(a, exact), split(b, exact), out, None if bias is None else bias.contiguous())
     elif bias is None:
         torch.matmul(a, b.mT, out=out)
     else:

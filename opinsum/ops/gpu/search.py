@@ -24,7 +24,7 @@ class BeamDecoder(search.BeamDecoder):
         self.memory = Memory(*(part.contiguous() for part in memory))
         self.bias, self.score_weight = words.bias.contiguous(), weights.score.contiguous()
         table = self.bias.new_empty(len(words.embedding), 4 * self.hidden)
-        self.word_gates = multiply(words.embedding, split(words.weight, exact), table)
+        self.word_gates = multiply(split(words.embedding, exact), split(words.weight, exact), table)
         early_peepholes, self.output_peephole = weights.ch.contiguous().split(2 * self.hidden)
         from_state = torch.cat([weights.hh, F.pad(early_peepholes, (0, 0, 0, 2 * self.hidden)), weights.context], 1)
         self.state_weight, self.query_weight = split(from_state, exact), split(weights.query, exact)
@@ -38,10 +38,9 @@ class BeamDecoder(search.BeamDecoder):
         previous = state.h.as_strided((batch * previous_width, self.pitch), (self.pitch, 1))
         state_gates = multiply(previous, self.state_weight, previous.new_empty(len(previous), 4 * self.hidden))
         packed = previous.new_empty(batch, width, self.pitch)
-        units = 32 if batch * width <= 256 else 64
-        advance_cell[(ceil_div(batch * width, 16), ceil_div(self.hidden, units))](
+        advance_cell[(ceil_div(batch * width, 16), ceil_div(self.hidden, 64))](
             state_gates, self.word_gates, self.bias, previous, beams.tokens, beams.parents, self.output_peephole,
-            packed, batch * width, width, previous_width, held, self.hidden, self.pitch, units, 64,
+            packed, batch * width, width, previous_width, held, self.hidden, self.pitch, 64, 64, num_warps=8,
         )  # fmt: skip
         return self._attend(packed)
 
