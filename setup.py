@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pybind11
-from setuptools import Extension, find_packages, setup
+from setuptools import Extension, find_namespace_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
@@ -35,7 +35,7 @@ class CMakeBuild(build_ext):
 
 
 setup(
-    packages=[*find_packages(include=["opinsum", "opinsum.*"]), "opinsum.kernels"],
+    packages=[*find_namespace_packages(include=["opinsum", "opinsum.*"]), "opinsum.kernels"],
     package_dir={"opinsum": "opinsum", "opinsum.kernels": "kernels"},
     ext_modules=[Extension("opinsum._cpu", []), Extension("opinsum._cuda", [], optional=True)],
     cmdclass={"build_ext": CMakeBuild},

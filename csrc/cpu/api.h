@@ -73,7 +73,7 @@ struct Kernels {
   void (*adagrad_rows)(Out parameter, Out squares, Ids ids, In grads, float rate, float epsilon, Index pad);
   std::unique_ptr<BeamDecoder> (*beam_decoder)(In embedding, Strided word_weight, In gate_bias, In keys, In values,
                                                Ids lengths, In weight_query, In score_weight, Strided weight_context,
-                                               In weight_hh, In weight_ch, bool exact);
+                                               In weight_hh, In weight_ch, bool exact, Index pad, Index end);
   std::unique_ptr<WordChooser> (*word_chooser)(In weight, In bias, Ids source, In bonus, Index min_length,
                                                Index max_length, Index no_repeat_ngram, Flags use_once, Index pad,
                                                Index end);

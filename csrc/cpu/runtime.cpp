@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <exception>
+#include <mutex>
 #include <vector>
 
 #ifdef __x86_64__
@@ -32,6 +33,8 @@ class FlushDenormals {
 #endif
 };
 
+}  // namespace
+
 // malloc hands large blocks back to the system, and every call would fault them in again.
 class SpareBlocks {
  public:
@@ -47,6 +50,7 @@ class SpareBlocks {
 
   // The latest block that fits is the likeliest to be in cache.
   Block take(Index bytes) {
+    const std::lock_guard lock(mutex_);
     for (auto spare = blocks_.end(); spare != blocks_.begin();) {
       const Block block = *--spare;
       if (block.bytes < bytes || block.bytes > 2 * bytes) continue;
@@ -61,6 +65,7 @@ class SpareBlocks {
   }
 
   void give(Block block) {
+    const std::lock_guard lock(mutex_);
     blocks_.push_back(block);
     bytes_ += block.bytes;
     while (bytes_ > kMostSpareBytes || Index(blocks_.size()) > kMostSpareBlocks) {
@@ -71,13 +76,10 @@ class SpareBlocks {
   }
 
  private:
+  std::mutex mutex_;
   std::vector<Block> blocks_;
   Index bytes_ = 0;
 };
-
-thread_local SpareBlocks spare_blocks;
-
-}  // namespace
 
 Index thread_count() { return threads; }
 
@@ -119,15 +121,14 @@ void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] Index bytes
 #endif
 }
 
-Buffer::Buffer(Index floats) {
-  if (floats == 0) return;
-  const auto block = spare_blocks.take(round_up(floats * sizeof(float), kCacheLine));
+void Buffer::acquire(Index floats) {
+  thread_local const auto own = std::make_shared<SpareBlocks>();
+  home_ = own;
+  const auto block = home_->take(round_up(floats * sizeof(float), kCacheLine));
   data_ = block.data;
   bytes_ = block.bytes;
 }
 
-Buffer::~Buffer() {
-  if (data_) spare_blocks.give({data_, bytes_});
-}
+void Buffer::release() { home_->give({data_, bytes_}); }
 
 }  // namespace opinsum

@@ -46,24 +46,35 @@ class Split {
 // filling them.
 void prefer_huge_pages(void* data, Index bytes);
 
-// Uninitialised floats on a cache line's boundary. Each thread reuses the ones it has freed.
+class SpareBlocks;
+
+// Uninitialised floats on a cache line's boundary. Once freed, they go back to the thread that made them, for reuse.
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index floats);
+  explicit Buffer(Index floats) {
+    if (floats) acquire(floats);
+  }
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
-  ~Buffer();
+  ~Buffer() {
+    if (data_) release();
+  }
 
   Buffer& operator=(Buffer&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);
+    std::swap(home_, other.home_);
     return *this;
   }
   float* data() const { return data_; }
 
  private:
+  void acquire(Index floats);
+  void release();
+
   float* data_ = nullptr;
   Index bytes_ = 0;
+  std::shared_ptr<SpareBlocks> home_;
 };
 
 }  // namespace opinsum

@@ -25,9 +25,9 @@ class OutputLayer {
   };
 
   OutputLayer(In weight, In bias) : weight_(weight), bias_(bias), slabs_(Split::for_threads(words(), kSlab, kPanel)) {
-    if (kHasInt16 && words() >= kFewestEstimatedWords) pack(Format::kInt16);
+    pack(words() >= kFewestEstimatedWords ? kEstimating : Format::kFloat32);
     // Features lie within [-1, 1]. Under huge weights the estimates would be too coarse for the normaliser.
-    if (packed_.empty() || !(slack(std::sqrt(float(width()))) <= kLargestSlack)) pack(Format::kFloat32);
+    if (slack(std::sqrt(float(width()))) > kLargestSlack) pack(Format::kFloat32);
   }
 
   Index words() const { return weight_.size[0]; }

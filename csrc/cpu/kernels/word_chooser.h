@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "kernels/endings.h"
 #include "kernels/output_layer.h"
 
 namespace opinsum {
@@ -23,17 +24,17 @@ struct Rules {
   In bonus;
   Index min_length, max_length, no_repeat_ngram;
   Flags use_once;
-  Index pad, end;
+  Endings endings;
 
   Bans bans(const int64_t* said, Index length) const {
     std::vector<Index> banned;
-    if (length < min_length) banned.push_back(end);
+    if (length < min_length) banned.push_back(endings.end);
     for (Index i = 0; i < length; ++i)
       if (said[i] >= 0 && said[i] < use_once.size[0] && use_once[said[i]]) banned.push_back(said[i]);
     const Index prefix = no_repeat_ngram - 1;
     for (Index i = 0; prefix >= 0 && i < length - prefix; ++i)
       if (std::equal(said + i, said + i + prefix, said + length - prefix)) banned.push_back(said[i + prefix]);
-    return {std::move(banned), length >= max_length ? std::optional(end) : std::nullopt};
+    return {std::move(banned), length >= max_length ? std::optional(endings.end) : std::nullopt};
   }
 };
 
@@ -116,9 +117,8 @@ class PackedWordChooser : public WordChooser {
     std::vector<Best> bests(batch, Best(k));
     std::vector<Index> live;
     for (Index row = 0; row < batch * beams; ++row) {
-      const Index last = tokens.at(0, row)[length];
-      if (last == rules_.pad || last == rules_.end) {
-        bests[row / beams].offer({scores[row], row % beams * words + rules_.pad});
+      if (rules_.endings.has_ended(tokens, row)) {
+        bests[row / beams].offer({scores[row], row % beams * words + rules_.endings.pad});
       } else if (scores[row] != -kInfinity) {
         live.push_back(row);
       }
@@ -152,7 +152,7 @@ class PackedWordChooser : public WordChooser {
         next_scores[row] = candidate.score;
         parents[row] = candidate.index / words;
         int64_t* last = std::copy_n(tokens.at(b, parents[row]), length + 1, next_tokens.at(0, row));
-        *last = candidate.score == -kInfinity ? rules_.pad : candidate.index % words;
+        *last = candidate.score == -kInfinity ? rules_.endings.pad : candidate.index % words;
         ++row;
       }
     }
@@ -166,7 +166,7 @@ class PackedWordChooser : public WordChooser {
 
 std::unique_ptr<WordChooser> word_chooser(In weight, In bias, Ids source, In bonus, Index min_length, Index max_length,
                                           Index no_repeat_ngram, Flags use_once, Index pad, Index end) {
-  const Rules rules{bonus, min_length, max_length, no_repeat_ngram, use_once, pad, end};
+  const Rules rules{bonus, min_length, max_length, no_repeat_ngram, use_once, {pad, end}};
   return std::make_unique<PackedWordChooser>(weight, bias, source, rules);
 }
 

@@ -10,25 +10,25 @@ namespace {
 // kInt16 is fixed point: a row ends with one more lane, the float that its integers are multiples of.
 enum class Format { kFloat32, kBfloat16, kInt16 };
 
+// The formats for autocast and for estimates, where this instruction set has something faster than float32.
 #ifdef __AVX512BF16__
-constexpr bool kHasBfloat16 = true;
+constexpr Format kRounding = Format::kBfloat16;
 #else
-constexpr bool kHasBfloat16 = false;
+constexpr Format kRounding = Format::kFloat32;
 #endif
 
 #ifdef __x86_64__
-constexpr bool kHasInt16 = true;
+constexpr Format kEstimating = Format::kInt16;
 #else
-constexpr bool kHasInt16 = false;
+constexpr Format kEstimating = Format::kFloat32;
 #endif
 
-inline Format format_for(bool exact) { return exact || !kHasBfloat16 ? Format::kFloat32 : Format::kBfloat16; }
+inline Format format_for(bool exact) { return exact ? Format::kFloat32 : kRounding; }
 
 inline Index lanes_deep(Format format, Index depth) {
   return format == Format::kFloat32 ? depth : ceil_div(depth, 2) + (format == Format::kInt16);
 }
 
-// Sums of fixed-point products are integers.
 template <Format F>
 inline Vec multiply_add(Vec sum, Vec a, Vec b) {
 #ifdef __AVX512BF16__
@@ -38,10 +38,11 @@ inline Vec multiply_add(Vec sum, Vec a, Vec b) {
 }
 
 #ifdef __x86_64__
+// Sums of fixed-point products are integers.
 template <Format>
 inline Ints multiply_add(Ints sum, Vec a, Vec b) {
-  // Assembly, because around the intrinsics GCC copies every sum to another register and spills them.
 #ifdef __AVX512VNNI__
+  // Assembly, because around the intrinsic GCC copies every sum to another register and spills them.
   asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
 #else

@@ -97,10 +97,8 @@ constexpr auto kTiles = tiles_of<F>(std::make_integer_sequence<int, kTileRows * 
 
 inline Tile tile_for(Format format, Index rows, Index columns) {
   const Index shape = (rows - 1) * kPanelVectors + (columns - 1) / kLanes;
-  if constexpr (kHasBfloat16)
-    if (format == Format::kBfloat16) return kTiles<Format::kBfloat16>[shape];
-  if constexpr (kHasInt16)
-    if (format == Format::kInt16) return kTiles<Format::kInt16>[shape];
+  if (format == kRounding) return kTiles<kRounding>[shape];
+  if (format == kEstimating) return kTiles<kEstimating>[shape];
   return kTiles<Format::kFloat32>[shape];
 }
 

@@ -21,7 +21,9 @@ class BeamDecoder(search.BeamDecoder):
         # The native object keeps pointers into these.
         self._borrowed = embedding, bias, *attention = _dense(words.embedding, words.bias, *memory, *weights[:2])
         cell = _dense(weights.hh, weights.ch)
-        self._native = _cpu.beam_decoder(embedding, words.weight, bias, *attention, weights.context, *cell, exact)
+        self._native = _cpu.beam_decoder(
+            embedding, words.weight, bias, *attention, weights.context, *cell, exact, PAD, END
+        )
 
     def advance(self, state: DecoderState, beams: Beams) -> DecoderState:
         batch, width = beams.parents.shape
