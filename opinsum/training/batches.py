@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from opinsum.summarizer.preprocessor import LONGEST_TARGET
 from opinsum.summarizer.source import UnitTable
 from opinsum.text.arrays import offsets
 from opinsum.training.features import Arrays
@@ -14,8 +15,9 @@ from opinsum.training.features import Arrays
 LEAST_WEIGHT = 0.01
 MOST_CANDIDATES = 1024
 DEV_BATCH = 64
-# Each new shape costs a CUDA graph, so widths are few: 16, 24, 32, 48, 64, ...
-WIDTHS = [base << power for power in range(16) for base in (16, 24)]
+# Each new shape costs a CUDA graph, so widths are few.
+SOURCE_WIDTHS = [base << power for power in range(11) for base in (32, 40, 48, 56)]
+TARGET_WIDTHS = [16, 24, 32, 48, LONGEST_TARGET]
 
 
 class Batch(NamedTuple):
@@ -53,7 +55,6 @@ class Pool:
         self.ranked = put(np.lexsort((-importance, np.repeat(np.arange(len(sizes)), sizes))))
         self.log_weights = put(np.log(importance.clip(LEAST_WEIGHT, 1), dtype=np.float32))
         self.candidates = max(units, min(int(sizes.max()), MOST_CANDIDATES))
-        self.widths = put(np.array(WIDTHS))
 
     def __len__(self) -> int:
         return len(self.target_lengths)
@@ -78,14 +79,14 @@ class Pool:
     def draw(self, targets: np.ndarray, sampling: str, seed: int, rank: int = 0) -> list[Batch]:
         """Deal `targets` [steps, processes, batch] anew, like lengths together, into one process's batches.
 
-        Processes that draw with one seed get the same shapes in the same order. There is one host sync.
+        Processes that draw with one seed get the same shapes in the same order. All host syncs are here.
         """
         rows = torch.as_tensor(targets.ravel(), device=self.device)
         units = self.sample_units(rows, sampling, torch.Generator(self.device).manual_seed(seed))
-        lengths = torch.stack([self.table.joined_lengths(units), self.target_lengths[rows]], dim=1)
-        widths = self.widths[torch.bucketize(lengths, self.widths)]
-        order = (widths[:, 0] * WIDTHS[-1] + widths[:, 1]).argsort(stable=True).view(targets.shape)
-        shapes = widths[order].amax(dim=(1, 2)).cpu().numpy()
+        source_widths = _round_up(self.table.joined_lengths(units), SOURCE_WIDTHS)
+        target_widths = _round_up(self.target_lengths[rows], TARGET_WIDTHS)
+        order = (source_widths * LONGEST_TARGET + target_widths).argsort(stable=True).view(targets.shape)
+        shapes = torch.stack([source_widths, target_widths], 1)[order].amax(dim=(1, 2)).cpu().numpy()
 
         batches: list[Batch] = []
         for shape in np.unique(shapes, axis=0):
@@ -113,6 +114,11 @@ class Pool:
         is_word = places < lengths[:, None]
         target = self.target_ids[self.target_starts[targets, None] + places * is_word].long() * is_word
         return Batch(source, source_lengths, target, lengths, features)
+
+
+def _round_up(lengths: Tensor, widths: Sequence[int]) -> Tensor:
+    choices = lengths.new_tensor(widths)
+    return choices[torch.bucketize(lengths, choices)]
 
 
 def _split(whole: Batch, size: int) -> list[Batch]:

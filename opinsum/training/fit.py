@@ -106,7 +106,10 @@ def _run_stages(
         by_bleu = name == SUMMARIES and recipe.stop_on == "bleu"
         dev_bleu = partial(material.dev_bleu, summarizer) if by_bleu else None
         trainer = Trainer(stage, learner, model, material.pool, material.dev_batches[name], dev_bleu)
-        trainer.run(state, workspace, progress)
+        try:
+            trainer.run(state, workspace, progress)
+        except torch.OutOfMemoryError as error:
+            raise OpinsumError("the GPU ran out of memory; lower batch_size or units") from error
     for weight in model.state_dict().values():
         weight.copy_(weight.half())  # as it is saved, so that the loaded model writes the same summaries
     return summarizer

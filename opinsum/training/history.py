@@ -46,7 +46,7 @@ def plot_curves(checks: Sequence[Check], path: Path) -> None:
     for stage in dict.fromkeys(check.stage for check in checks):
         own = [check for check in checks if check.stage == stage]
         losses = {"training": [check.train_loss for check in own], "development": [check.dev_loss for check in own]}
-        panels.append((own, "loss a word", losses))
+        panels.append((own, "loss per word", losses))
         if own[0].dev_bleu is not None:
             panels.append((own, "BLEU", {"development": [check.dev_bleu or 0 for check in own]}))
 

@@ -10,7 +10,7 @@ from opinsum.training.history import Check, best_of
 from opinsum.training.recipe import Recipe
 
 PRETRAINING, SUMMARIES = "held-out sentences", "summaries"
-ROUND_EXAMPLES = 8192
+ROUND_EXAMPLES, ROUND_UNITS = 8192, 200_000  # a round's batches are all in memory at once
 WARM_UP_SHARE = 0.04
 
 
@@ -38,7 +38,8 @@ class Stage:
         share = math.ceil((len(self.targets) + self.mixed_in) / processes)
         self.step_shape = (processes, min(recipe.batch_size, share))
         self.epoch_steps = math.ceil(share / self.step_shape[1])
-        self.round_steps = math.ceil(self.epoch_steps / math.ceil(share / ROUND_EXAMPLES))
+        rounds = math.ceil(share / min(ROUND_EXAMPLES, ROUND_UNITS // recipe.units))
+        self.round_steps = math.ceil(self.epoch_steps / rounds)
         self.steps = recipe.epochs * self.epoch_steps
         if pretraining:
             self.steps = min(self.steps, recipe.pretrain_steps)

@@ -67,7 +67,7 @@ def test_processes_share_out_every_target_beside_whole_units_of_its_own_cluster(
 
     seen = []
     for batch in shares[0] + shares[1]:
-        assert {batch.source.shape[1], batch.target.shape[1]} <= set(batches.WIDTHS)
+        assert batch.source.shape[1] in batches.SOURCE_WIDTHS and batch.target.shape[1] in batches.TARGET_WIDTHS
         for source, length, target, target_length, features in zip(*(c.tolist() for c in batch), strict=True):
             first = 100 if target[0] < 1000 else 1000
             part, cluster = parts[first], target[0] - first
