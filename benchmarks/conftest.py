@@ -77,13 +77,15 @@ def data_dir():
 
 @pytest.fixture
 def measure(benchmark):
-    def measure(work, device, contender, run, check, operations=0, traffic=0, warm_ups=2):
+    def measure(work, device, contender, run, check, operations=0, traffic=0):
         """A contender named `x+graph` is replayed from a CUDA graph. `operations` and `traffic` give the floor."""
         on_gpu = device == "cuda"
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()
             held = torch.cuda.memory_allocated()
+        start = clock()
         check(run())
+        once = clock() - start
         info = {"work": work, "device": torch.cuda.get_device_name() if on_gpu else "CPU", "contender": contender}
         if on_gpu:
             info["peak_bytes"] = torch.cuda.max_memory_allocated() - held
@@ -94,12 +96,13 @@ def measure(benchmark):
         if operations or traffic:
             bandwidth, rate = ceilings(device)
             info["floor"] = max(operations / rate, traffic / bandwidth)
-        for _ in range(warm_ups):
-            if (once := seconds(run)) > 0.2:
-                break
+        if on_gpu or "compile" in contender or once < 1:  # otherwise the checked run has warmed it up
+            once = seconds(run)
+            once = seconds(run) if once < 0.2 else once
         # Many short calls between two waits for the device, so that the wait itself is not measured.
         iterations = max(1, min(100, int(3e-3 / once)))
         benchmark.group, benchmark.extra_info = f"{device}: {work}", info
-        benchmark.pedantic(run, rounds=max(3, int(SECONDS_A_CONTENDER / (once * iterations))), iterations=iterations)
+        rounds = 1 if once > 5 else max(3, int(SECONDS_A_CONTENDER / (once * iterations)))
+        benchmark.pedantic(run, rounds=rounds, iterations=iterations)
 
     return measure

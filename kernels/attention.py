@@ -52,7 +52,7 @@ def _factored_scores(
     scores: tl.tensor,
     count: tl.tensor,
     queries: tl.tensor,
-    S: int,
+    S: tl.int64,
     A: tl.constexpr,
     PITCH: tl.constexpr,
     GROUP: tl.constexpr,
@@ -68,13 +68,13 @@ def _factored_scores(
         upcoming = tl.load(keys + s[:, None] * A + a + 4, (s[:, None] < count) & (a + 4 < A), 0.0)
         largest = tl.maximum(largest, tl.abs(k))
         exp_key, w = exp_twice(k), tl.load(weight + a, a < A, 0.0)
-        updated = ()
+        updated = totals[:0]
         for q in tl.static_range(GROUP):
             squashed = 0.5 - reciprocal(1 + exp_key * tl.load(exp_queries + q * PITCH + a))
             updated = updated + (totals[q] + tl.sum(w * squashed, 1),)  # noqa: RUF005 (Triton has no unpacking)
         totals = updated
     for q in tl.static_range(GROUP):
-        tl.store(scores + q * S.to(tl.int64) + s, 2 * totals[q], (s < count) & (q < queries))
+        tl.store(scores + q * S + s, 2 * totals[q], (s < count) & (q < queries))
     return tl.max(largest)
 
 
@@ -106,6 +106,7 @@ def _attend(
     count = row_length(lengths, batch, S) - first
     query, weights = query + row * A, weights + row * S + first
     keys, values = keys + (batch * S + first) * A, values + (batch * S + first) * D
+    pitch = tl.cast(S, tl.int64)
     ROWS: tl.constexpr = 1 if GROUP == 1 else 16
     q, s = tl.arange(0, ROWS)[:, None], tl.arange(0, STRETCH)[None, :]
 
@@ -119,14 +120,14 @@ def _attend(
                 exp_query = exp_twice(tl.load(query + q * A + a, (q < queries) & (a < A), 0.0))
                 tl.store(scratch + q * PITCH + a, exp_query, q < GROUP)
             tl.debug_barrier()
-            largest = _factored_scores(scratch, keys, weight, weights, count, queries, S, A, PITCH, GROUP)
+            largest = _factored_scores(scratch, keys, weight, weights, count, queries, pitch, A, PITCH, GROUP)
             direct = largest > LARGEST_FACTORED_KEY
         if direct:
             for one in range(queries):
-                _direct_scores(query + one * A, keys, weight, weights + one * S.to(tl.int64), count, A)
+                _direct_scores(query + one * A, keys, weight, weights + one * pitch, count, A)
     tl.debug_barrier()
 
-    at = weights + q * S.to(tl.int64) + s
+    at = weights + q * pitch + s
     scores = tl.load(at, (q < queries) & (s < count), -INFINITY)
     if bias is not None:
         scores += tl.load(bias + batch * S + first + s, s < count, 0.0)

@@ -48,7 +48,7 @@ def run_search(search: Search, limits: Limits, *inputs: Tensor | None) -> Hypoth
 
 
 def replay_search(model: nn.Module, search: Search, limits: Limits, *inputs: Tensor | None) -> Hypotheses:
-    """As `run_search`, for a search that never waits for the device. Graphs read the model's weights as they are now."""
+    """As `run_search`, for a search that never waits for the device. Graphs read the weights in place."""
     if torch.cuda.is_current_stream_capturing():
         beams, rank = _skip(search(limits, *inputs), limits.max_length + 1)
         return rank(beams)

@@ -92,9 +92,8 @@ def lstm(
     """
     if not has_kernels(gates):
         return reference(gates, weights, spans, state)
-    gates, weight_hh, weight_ch, h0, c0 = (
-        None if x is None else x.float() for x in (gates, *weights, *(state or (None, None)))
-    )
+    weight_hh, weight_ch, h0, c0 = (None if x is None else x.float() for x in (*weights, *(state or (None, None))))
+    gates = gates.float()
     output, h, c, _ = _forward(gates, weight_hh, weight_ch, h0, c0, *spans, exact, needs_tape(gates, *weights, h0, c0))
     return output, None if state is None else (h, c)
 
@@ -171,7 +170,7 @@ def _gradients(ctx: Any, d_output: Tensor | None, d_h: Tensor | None, d_c: Tenso
     directions, hidden = weight_hh.shape[::2]
     if d_output is None:
         d_output = tape.new_zeros(tape.shape[0], directions, hidden)
-    d_final = [None, None]
+    d_final: list[Tensor | None] = [None, None]
     if ctx.has_state:
         d_final = [tape.new_zeros(directions, starts.shape[0], hidden) if d is None else d for d in (d_h, d_c)]
     d_gates, *d_state = _backward(d_output, *d_final, tape, weight_hh, weight_ch, starts, lengths, ctx.dense, ctx.exact)
