@@ -1,7 +1,6 @@
 """The training loop of one stage."""
 
 import logging
-import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -21,6 +20,7 @@ from opinsum.training.workspace import Checkpoint, Workspace
 log = logging.getLogger(__name__)
 
 AVERAGE_EVERY = 8
+DIVERGED_LOSS = 50  # blind guesses among a million words lose 14
 
 Progress = Callable[..., None]
 
@@ -91,11 +91,11 @@ class Trainer:
     def _check(self, train_loss: Tensor, step: int, began: float) -> Check:
         stage = self.stage
         log_likelihood = torch.cat([self.average.score(*batch) for batch in self.dev]).sum()
-        words = torch.cat([batch.target_lengths + 1 for batch in self.dev]).sum()
-        if not math.isfinite(log_likelihood):
+        dev_loss = -log_likelihood / torch.cat([batch.target_lengths + 1 for batch in self.dev]).sum()
+        if not dev_loss < DIVERGED_LOSS:
             raise OpinsumError(f"training on {stage.name} diverged by step {step}; lower the learning rate")
         bleu = train_loss.new_tensor(self.dev_bleu() if self.dev_bleu else 0.0)
-        figures = torch.stack([train_loss, -log_likelihood / words, bleu])
+        figures = torch.stack([train_loss, dev_loss, bleu])
         if world_size() > 1:
             dist.all_reduce(figures)  # so that all processes stop together
         train, dev, mean_bleu = (figures / world_size()).tolist()

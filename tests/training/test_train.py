@@ -152,6 +152,7 @@ def test_empty_units_and_summaries_are_skipped_and_counted(films, tiny, caplog):
         ({"learning_rate": "nan"}, "learning_rate must be a number"),
         ({"sampling": "best"}, "importance or uniform or top"),
         ({"copy": "maybe"}, "true or false"),
+        ({"learning_rate": 1e9, "pretrain_steps": 0, "hidden_size": 8}, "diverged"),
         ({"seed": -1}, "seed"),
         ({"vectors": "nowhere.txt"}, "nowhere.txt"),
         ({"clusters": []}, "no reviews"),
