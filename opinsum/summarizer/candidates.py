@@ -1,5 +1,6 @@
 """The hypotheses for one cluster: which are sound, and which is best."""
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -41,7 +42,10 @@ class Candidates:
         self.log_probabilities = scores / (lengths + 1)
         unused = np.zeros(len(lengths))
         self.sentences = Sentences(classes.lexicon, np.concatenate(hypotheses), lengths, unused, unused, unused)
-        self.polarity = polarity(self.sentences)
+
+    @cached_property
+    def polarity(self) -> np.ndarray:
+        return polarity(self.sentences)
 
     def consensus(self) -> np.ndarray:
         """As `Corpus.centrality`."""
