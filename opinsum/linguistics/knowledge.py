@@ -1,0 +1,98 @@
+"""The linguistic resources of one model, and where it uses them."""
+
+import logging
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from opinsum.errors import OpinsumError
+from opinsum.linguistics.annotation import Annotator
+from opinsum.linguistics.lexicons import WordLists, read_inquirer, read_mpqa, read_wordnet
+
+log = logging.getLogger(__name__)
+
+Location = str | os.PathLike[str] | None
+
+_GIVES = {
+    "spacy": "tags, dependencies and entities (--spacy MODEL)",
+    "inquirer": "the General Inquirer (--inquirer FILE)",
+    "mpqa": "MPQA (--mpqa FILE)",
+    "wordnet": "WordNet (--wordnet DIR)",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """The default knows nothing, and adds no feature anywhere."""
+
+    in_ranker: bool = False
+    in_input: bool = False
+    in_output: bool = False
+    annotator: Annotator | None = None
+    lexicons: dict[str, WordLists] = field(default_factory=dict)
+    wordnet: WordLists | None = None  # needed only until the vocabulary's tags are made
+
+    @classmethod
+    def read(
+        cls,
+        *,
+        spacy: Location = None,
+        inquirer: Location = None,
+        mpqa: Location = None,
+        wordnet: Location = None,
+        cache: Location = None,
+        in_ranker: bool = False,
+        in_input: bool = False,
+        in_output: bool = False,
+    ) -> Self:
+        """Only what is named is used, and the rest is logged as missing. Annotations are kept in `cache`."""
+        given = {"spacy": spacy, "inquirer": inquirer, "mpqa": mpqa, "wordnet": wordnet}
+        useful = [name for name in given if in_output or ((in_ranker or in_input) and name != "wordnet")]
+        if idle := [f"--{name}" for name in given if given[name] and name not in useful]:
+            users = "output_layer" if idle == ["--wordnet"] else "linguistic_ranker, linguistic_input or output_layer"
+            raise OpinsumError(f"these settings make no use of {', '.join(idle)}; set {users}")
+        if in_output and not any(given.values()):
+            raise OpinsumError(f"this output_layer needs at least one of: {'; '.join(_GIVES.values())}")
+        if missing := [_GIVES[name] for name in useful if not given[name]]:
+            log.warning("Going without %s", "; ".join(missing))
+
+        annotator = Annotator(Path(spacy), Path(cache) if cache else _user_cache()) if spacy else None
+        lexicons = {}
+        if inquirer:
+            lexicons["inquirer"], lexicons["inquirer polarity"] = read_inquirer(Path(inquirer))
+        if mpqa:
+            lexicons["mpqa"] = read_mpqa(Path(mpqa))
+        return cls(
+            in_ranker, in_input, in_output, annotator, lexicons, read_wordnet(Path(wordnet)) if wordnet else None
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """What summarising needs: the lexicons themselves, and the name of the spaCy model."""
+        record: dict[str, Any] = {"in_ranker": self.in_ranker, "in_input": self.in_input, "in_output": self.in_output}
+        if self.in_ranker or self.in_input:
+            record["lexicons"] = {name: lexicon.lists for name, lexicon in self.lexicons.items()}
+            if model := self.annotator:
+                record["spacy"] = {
+                    "name": model.name,
+                    "version": model.version,
+                    "folder": str(model.given_folder or ""),
+                }
+        return record
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        """The spaCy model is sought in the folder that training read it from, then among the installed ones."""
+        annotator = None
+        if model := record.get("spacy"):
+            annotator = Annotator(model["folder"] if Path(model["folder"], "meta.json").is_file() else model["name"])
+            if (annotator.name, annotator.version) != (model["name"], model["version"]):
+                log.warning(
+                    "This model learned from %s %s; other tags may suit it less", model["name"], model["version"]
+                )
+        lexicons = {name: WordLists(lists) for name, lists in record.get("lexicons", {}).items()}
+        return cls(record["in_ranker"], record["in_input"], record["in_output"], annotator, lexicons)
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opinsum")
