@@ -51,7 +51,7 @@ def evaluate(
     notes = [f"left out {unscored} of {len(clusters)} clusters: they have no reference summary"] if unscored else []
 
     texts = {name: _texts(system, clusters) for name, system in systems.items()}
-    texts[CONTROL] = [f"{cluster.title} {CONTROL_SENTENCE}".lstrip() for cluster in scored]
+    texts[CONTROL] = control_summaries(scored)
     yardstick, resamples = Yardstick(scored), draw_resamples(len(scored))
     figures: dict[str, dict[str, Figure]] = {system: {} for system in texts}
     for name in names:
@@ -65,6 +65,10 @@ def evaluate(
         for place, system in enumerate(texts):
             figures[system][name] = estimate(scores[place], resamples, scores[0] if place else None)
     return Evaluation(len(scored), figures, notes)
+
+
+def control_summaries(clusters: Iterable[Cluster]) -> list[str]:
+    return [f"{cluster.title} {CONTROL_SENTENCE}".lstrip() for cluster in clusters]
 
 
 def _check(clusters: list[Cluster], systems: Mapping[str, System | Sequence[str]], metrics: list[str]) -> None:

@@ -51,10 +51,10 @@ def estimate(scores: Scores, resamples: np.ndarray, rival: Scores | None) -> Fig
     """A percentile bootstrap over clusters, and a two-sided signed-rank test against `rival`."""
     tail = (1 - CONFIDENCE) / 2
     low, high = np.quantile(scores.pool(resamples), [tail, 1 - tail])
-    p_value = None if rival is None else _signed_rank_p(scores.items - rival.items)
+    p_value = None if rival is None else signed_rank_p(scores.items - rival.items)
     return Figure(scores.value, float(low), float(high), p_value)
 
 
-def _signed_rank_p(differences: np.ndarray) -> float:
+def signed_rank_p(differences: np.ndarray) -> float:
     differences = differences.round(9)  # or rounding error would break ties between ranks
     return float(wilcoxon(differences).pvalue) if differences.any() else 1.0

@@ -36,6 +36,12 @@ def fit_ranker(corpus: Corpus, dev: Corpus | None, background: Background, devic
 
 def ranking_metrics(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[str, float]:
     """MRR, NDCG@3 and NDCG@5, over the groups that have a relevant unit: one with a label above 0."""
+    per_group = group_metrics(scores, labels, groups)
+    return {name: float(values.sum() / max(len(values), 1)) for name, values in per_group.items()}
+
+
+def group_metrics(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[str, np.ndarray]:
+    """The values that `ranking_metrics` averages."""
     distinct, groups = np.unique(groups, return_inverse=True)
     relevant = labels > 0
     answerable = np.bincount(groups, relevant, len(distinct)) > 0
@@ -47,5 +53,4 @@ def ranking_metrics(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) 
         return np.bincount(groups, relevant[ranking] * (ranks <= depth) / np.log2(ranks + 1))[answerable]
 
     per_group = {"mrr": group_max(groups, relevant[order] / ranks, len(distinct))[answerable]}
-    per_group |= {f"ndcg@{depth}": gain(order, depth) / gain(ideal, depth) for depth in (3, 5)}
-    return {name: float(values.sum() / max(len(values), 1)) for name, values in per_group.items()}
+    return per_group | {f"ndcg@{depth}": gain(order, depth) / gain(ideal, depth) for depth in (3, 5)}

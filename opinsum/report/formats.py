@@ -63,9 +63,9 @@ def write_csv(results: Iterable[Result], stream: TextIO) -> None:
     writer.writeheader()
     for cluster, summary in results:
         texts = [cluster.id, cluster.title, summary.text, summary.method, "\n".join(summary.evidence)]
-        cells = dict(zip(columns, map(_not_a_formula, texts), strict=False))
+        cells = dict(zip(columns, map(not_a_formula, texts), strict=False))
         writer.writerow({**cells, "reviews": len(cluster.units), **split_of(summary.opinions)})
 
 
-def _not_a_formula(text: str) -> str:
+def not_a_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text

@@ -24,7 +24,7 @@ class Settings:
     coverage: float = 0.65
     sentiment: float = 0.9
 
-    rerank: Literal["consensus", "cosine"] = "consensus"
+    rerank: Literal["consensus", "cosine", "none"] = "consensus"
     word_bonus: float = 1.0
     content_weight: float = 10.0
     verdict_weight: float = 0.3
@@ -39,7 +39,7 @@ class Settings:
             value = getattr(self, name)
             if kind in (int, float, bool) and not isinstance(value, (int, kind)):
                 raise OpinsumError(f"{name} must be of type {kind.__name__}, not {value!r}")
-        if self.rerank not in ("consensus", "cosine"):
-            raise OpinsumError(f"rerank must be consensus or cosine, not {self.rerank!r}")
+        if self.rerank not in ("consensus", "cosine", "none"):
+            raise OpinsumError(f"rerank must be consensus, cosine or none, not {self.rerank!r}")
         if min(self.units, self.beam_size, self.min_length) < 1 or self.max_length < self.min_length:
             raise OpinsumError("units, beam_size and min_length must be at least 1, and max_length at least min_length")

@@ -106,6 +106,8 @@ class Summarizer:
 
     def _ranking(self, candidates: Candidates, lean: float) -> np.ndarray:
         settings = self.settings
+        if settings.rerank == "none":
+            return np.arange(len(candidates.hypotheses))  # the search gives the likeliest first
         if settings.rerank == "cosine":
             merit = candidates.cosine(self._idf)
         else:
