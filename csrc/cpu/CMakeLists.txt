@@ -1,5 +1,7 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
-add_compile_options(-Wall -Wextra -Wno-uninitialized -Wno-maybe-uninitialized -ffp-contract=fast -fno-math-errno)
+add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
+# GCC 12 raises these in its own AVX-512 headers.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
 pybind11_add_module(_cpu module.cpp runtime.cpp)
 
@@ -29,7 +31,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_instruction_set(avx512 ${avx512})
   add_instruction_set(avx512_bf16 ${avx512} -mavx512vnni -mavx512bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_instruction_set(neon)
+  # GCC's early scheduling loads a whole tile's operands at once, and runs out of registers.
+  add_instruction_set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 else()
   add_instruction_set(portable)
 endif()

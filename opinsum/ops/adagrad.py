@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.optim.adagrad import adagrad as torch_adagrad
 
+from opinsum.ops.dispatch import backend
 from opinsum.special_ids import PAD
 
 EPSILON = 1e-10
@@ -45,11 +46,4 @@ def _update_dense(
 
 
 def _update_rows(parameter: Tensor, squares: Tensor, ids: Tensor, grads: Tensor, rate: Tensor, eps: float) -> None:
-    used, places = ids.unique(return_inverse=True)
-    summed = grads.new_zeros(len(used), grads.shape[1]).index_add_(0, places, grads)
-    if len(used) and used[0] == PAD:
-        used, summed = used[1:], summed[1:]
-    rows, row_squares = parameter.index_select(0, used), squares.index_select(0, used)
-    _update_dense([rows], [row_squares], [summed], rate, eps)
-    parameter.index_copy_(0, used, rows)
-    squares.index_copy_(0, used, row_squares)
+    backend(parameter).adagrad_rows(parameter, squares, ids.contiguous(), grads.contiguous(), float(rate), eps, PAD)

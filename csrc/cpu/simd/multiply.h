@@ -40,6 +40,7 @@ __attribute__((noinline)) Lookahead& lookahead() {
   return own;
 }
 
+// A tile wider than a panel spans several whole ones.
 template <Format F, int Rows, int Vectors>
 void multiply_tile(const View& a, const float* panel, Index columns, const Destination& to, Lookahead& ahead) {
   for (int r = 0; r < Rows; ++r)
@@ -48,18 +49,21 @@ void multiply_tile(const View& a, const float* panel, Index columns, const Desti
   std::conditional_t<F == Format::kInt16, Ints, Vec> sums[Rows][Vectors] = {};
   const float* left = a.data;
   const Index row_stride = a.row_stride, depth_stride = a.depth_stride;
+  const auto panel_vector = [&, size = a.depth * kPanel](int v) {
+    return load(panel + v / kPanelVectors * size + v % kPanelVectors * kLanes);
+  };
   const auto step = [&]() __attribute__((always_inline)) {
     Vec right[Vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) right[v] = load(panel + v * kLanes);
+#pragma GCC unroll 8
+    for (int v = 0; v < Vectors; ++v) right[v] = panel_vector(v);
 #pragma GCC unroll 6
     for (int r = 0; r < Rows; ++r) {
       const Vec x = splat(left[r * row_stride]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int v = 0; v < Vectors; ++v) sums[r][v] = multiply_add<F>(sums[r][v], x, right[v]);
     }
     left += depth_stride;
-    panel += Vectors * kLanes;
+    panel += std::min(Vectors, kPanelVectors) * kLanes;
   };
   const Index depth = a.depth - (F == Format::kInt16), fetches = std::min(depth / 2, ahead.end - ahead.next);
   const uintptr_t* lines = ahead.lines + ahead.next;
@@ -74,11 +78,11 @@ void multiply_tile(const View& a, const float* panel, Index columns, const Desti
   const Destination out = to;
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int v = 0; v < Vectors; ++v) {
       const Index column = v * kLanes, count = v + 1 < Vectors ? kLanes : columns - column;
       Vec sum = as_floats(sums[r][v]);
-      if constexpr (F == Format::kInt16) sum *= load(panel + column) * left[r * row_stride];
+      if constexpr (F == Format::kInt16) sum *= panel_vector(v) * left[r * row_stride];
       if (out.addend) sum += load(out.addend + r * out.addend_stride + column, count);
       store(out.data + r * out.stride + column, sum, count);
     }
@@ -87,16 +91,21 @@ void multiply_tile(const View& a, const float* panel, Index columns, const Desti
 
 using Tile = void (*)(const View&, const float*, Index, const Destination&, Lookahead&);
 
+// A lone row takes this many vectors at once, or each multiply-add would wait for the one before.
+constexpr int kWideVectors = std::min(8, 64 / kLanes), kWide = kWideVectors * kLanes;
+
+// By rows and then vectors, and the wide tile last.
 template <Format F, int... I>
-constexpr std::array<Tile, sizeof...(I)> tiles_of(std::integer_sequence<int, I...>) {
-  return {multiply_tile<F, I / kPanelVectors + 1, I % kPanelVectors + 1>...};
+constexpr std::array<Tile, sizeof...(I) + 1> tiles_of(std::integer_sequence<int, I...>) {
+  return {multiply_tile<F, I / kPanelVectors + 1, I % kPanelVectors + 1>..., multiply_tile<F, 1, kWideVectors>};
 }
 
 template <Format F>
 constexpr auto kTiles = tiles_of<F>(std::make_integer_sequence<int, kTileRows * kPanelVectors>());
 
 inline Tile tile_for(Format format, Index rows, Index columns) {
-  const Index shape = (rows - 1) * kPanelVectors + (columns - 1) / kLanes;
+  const Index shape =
+      columns > kPanel ? kTileRows * kPanelVectors : (rows - 1) * kPanelVectors + (columns - 1) / kLanes;
   if (format == kRounding) return kTiles<kRounding>[shape];
   if (format == kEstimating) return kTiles<kEstimating>[shape];
   return kTiles<Format::kFloat32>[shape];
@@ -104,8 +113,8 @@ inline Tile tile_for(Format format, Index rows, Index columns) {
 
 inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& ahead) {
   const Index tiles = ceil_div(a.rows, kTileRows), shorter = a.rows / tiles, taller_tiles = a.rows % tiles;
-  for (Index column = 0; column < b.rows(); column += kPanel) {
-    const Index columns = std::min<Index>(kPanel, b.rows() - column);
+  for (Index column = 0, columns; column < b.rows(); column += columns) {
+    columns = a.rows == 1 && column + kWide <= b.rows() ? kWide : std::min<Index>(kPanel, b.rows() - column);
     for (Index tile = 0, row = 0; tile < tiles; ++tile) {
       const Index rows = shorter + (tile < taller_tiles);
       tile_for(b.format(), rows, columns)(a.slice(row, rows), b.panel_from(column), columns, to.at(row, column), ahead);

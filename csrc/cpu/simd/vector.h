@@ -44,6 +44,9 @@ inline Vec load(const float* from, Index count = kLanes, float fill = 0) {
   }
 #if defined(__AVX512F__)
   return _mm512_mask_loadu_ps(v, (1u << count) - 1, from);
+#elif defined(__AVX2__)
+  const Ints wanted = Ints{0, 1, 2, 3, 4, 5, 6, 7} < int(count);
+  return wanted ? Vec(_mm256_maskload_ps(from, Register(wanted))) : v;
 #else
   for (int lane = 0; lane < kLanes; ++lane) v[lane] = lane < count ? from[lane] : fill;
   return v;
@@ -58,6 +61,8 @@ inline void store(float* to, Vec v, Index count = kLanes) {
   }
 #if defined(__AVX512F__)
   _mm512_mask_storeu_ps(to, (1u << count) - 1, v);
+#elif defined(__AVX2__)
+  _mm256_maskstore_ps(to, Register(Ints{0, 1, 2, 3, 4, 5, 6, 7} < int(count)), v);
 #else
   for (int lane = 0; lane < kLanes; ++lane)
     if (lane < count) to[lane] = v[lane];
