@@ -1,6 +1,6 @@
 """The hypotheses for one cluster: which are sound, and which is best."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +13,7 @@ from opinsum.text.corpus import SUMMARY_WORDS
 from opinsum.text.rendering import can_name, render
 from opinsum.text.sentiment import polarity
 from opinsum.text.vocabulary import Encoding
-from opinsum.text.words import is_number
+from opinsum.text.words import is_content, is_number, stem
 
 _DANGLING = frozenset({"a", "an", "the", "and", "or", "but", "of", "its", "their", ",", "--"})
 _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
@@ -38,6 +38,7 @@ class Candidates:
             support,
             classes,
         )
+        self._spell = cache(partial(encoding.spell, index))
         lengths = np.array([len(ids) for ids in hypotheses])
         self.log_probabilities = scores / (lengths + 1)
         unused = np.zeros(len(lengths))
@@ -59,9 +60,9 @@ class Candidates:
 
     def is_sound(self, number: int, verdict: Verdict) -> bool:
         """One finished sentence that sides with a clear majority, says no word twice and coins no name or figure."""
-        ids, classes = self.hypotheses[number], self.classes
-        words = [self.encoding.vocabulary.words[token] for token in ids]
-        stems = classes.stems[ids[classes.content[ids]]]
+        ids = self.hypotheses[number]
+        words = [self._spell(token) for token in ids]
+        stems = [stem(word) for word in " ".join(words).lower().split() if is_content(word)]
         finished = "." not in words[:-1] and not _DANGLING.intersection([word for word in words if word != "."][-1:])
         # With no title to put back, the subject is "it", which takes no article.
         nameless = not can_name(self.encoding.corpus.titles[self.index])
@@ -77,15 +78,13 @@ class Candidates:
         )
 
     def text(self, number: int) -> str:
-        words = [self.encoding.spell(self.index, token) for token in self.hypotheses[number]]
+        words = [self._spell(token) for token in self.hypotheses[number]]
         return render(words, self.encoding.corpus.titles[self.index])
 
     def _is_claim(self, first: int, second: int) -> bool:
         """Two names in a row, or a number and what it counts, are true only as a pair."""
         named, classes = self.support.named[self.index], self.classes
-        counts = (
-            is_number(self.encoding.spell(self.index, first)) if classes.placeholder[first] else classes.number[first]
-        )
+        counts = is_number(self._spell(first)) if classes.placeholder[first] else classes.number[first]
         return (named[first] and named[second]) or (counts and classes.content[second])
 
     def _occurs(self, first: int, second: int) -> bool:

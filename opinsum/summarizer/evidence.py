@@ -1,7 +1,5 @@
 """The input that stands behind a summary, and the input sentence that can stand in for one."""
 
-from bisect import bisect_left
-
 import numpy as np
 
 from opinsum.corpus import Cluster
@@ -23,10 +21,9 @@ def representative(corpus: Corpus, index: int, verdict: Verdict) -> int:
 
 def supporting(corpus: Corpus, index: int, verdict: Verdict, summary: str) -> list[int]:
     """Sentences that between them hold the summary's content words, those that side with it first."""
-    span, stems = corpus.span(index), corpus.units.lexicon.stems
-    places = {bisect_left(stems, stem): stem for stem in sorted(content_stems(summary))}
-    holds = corpus.units.bags[span][:, [place for place, stem in places.items() if stems[place : place + 1] == [stem]]]
-    holds = holds.toarray() > 0
+    span, numbers = corpus.span(index), corpus.units.lexicon.stem_numbers
+    said = [numbers[stem] for stem in content_stems(summary) if stem in numbers]
+    holds = corpus.units.bags[span][:, said].toarray() > 0
     trust = 1 + 0.35 * np.sign(verdict.lean) * (verdict.stances + corpus.polarity[span])
     texts = corpus.units.text[span]
     chosen: list[int] = []

@@ -7,7 +7,7 @@ from opinsum.text import Vocabulary
 from opinsum.text.arrays import look_up
 from opinsum.text.sentences import Lexicon
 from opinsum.text.vocabulary import Encoding
-from opinsum.text.words import STOP_WORDS, is_number
+from opinsum.text.words import STOP_WORDS, content_stems, is_number
 
 _PUNCTUATION = {",", ".", "--", "'"}
 # A summary speaks for all reviewers, not as one of them.
@@ -24,7 +24,7 @@ class WordClasses:
         self.placeholder = np.isin(ids, vocabulary.placeholders)
         self.content = lexicon.is_content[lexicon.word_of_form] | self.placeholder
         self.number = lexicon.test(is_number)[lexicon.word_of_form] & ~self.placeholder
-        self.free = lexicon.test(((STOP_WORDS - _FIRST_PERSON) | _PUNCTUATION).__contains__)[lexicon.word_of_form]
+        self.free = lexicon.mark((STOP_WORDS - _FIRST_PERSON) | _PUNCTUATION)[lexicon.word_of_form]
         self.free[[END, TITLE]] = True
         self.once = self.content | np.isin(ids, [TITLE, vocabulary.ids.get(".", TITLE)])
 
@@ -38,7 +38,7 @@ class Support:
 
     def __init__(self, encoding: Encoding, classes: WordClasses) -> None:
         corpus, units = encoding.corpus, encoding.corpus.units
-        numbers = {stem: number for number, stem in enumerate(units.lexicon.stems)}
+        numbers = units.lexicon.stem_numbers
         stems = np.array([numbers.get(stem, -1) for stem in classes.lexicon.stems])[classes.stems]
         self.shares = corpus.shares[:, stems.clip(0)].toarray() * (classes.content & (stems >= 0))
 
@@ -52,3 +52,9 @@ class Support:
         plain = ~encoding.names[tokens]
         self.named[clusters[plain], ids[plain]] = False
         self.allowed = classes.free | (self.shares > 0) & (self.present | ~classes.number)
+
+        # A name cut from the title would be taken for a second subject.
+        in_title = [[numbers[stem] for stem in content_stems(title) if stem in numbers] for title in corpus.titles]
+        pairs = [cluster * len(numbers) + stem for cluster, found in enumerate(in_title) for stem in found]
+        echoes = ~plain & np.isin(clusters.astype(np.int64) * len(numbers) + units.stems[tokens], pairs)
+        self.allowed[clusters[echoes], ids[echoes]] &= ~classes.placeholder[ids[echoes]]

@@ -20,8 +20,10 @@ class Lexicon:
 
     def __init__(self, forms: Sequence[str]) -> None:
         self.forms = forms
-        self.words, self.word_of_form = _number([form.lower() for form in forms])
-        self.stems, self.stem_of_word = _number([stem(word) for word in self.words])
+        self.numbers, self.word_of_form = _number([form.lower() for form in forms])
+        self.words = list(self.numbers)
+        self.stem_numbers, self.stem_of_word = _number([stem(word) for word in self.words])
+        self.stems = list(self.stem_numbers)
         self.is_capital = np.array([form[0].isupper() for form in forms], dtype=bool)
         self.is_word = self.test(is_word)
         self.is_content = self.test(is_content)
@@ -29,10 +31,15 @@ class Lexicon:
     def test(self, predicate: Callable[[str], bool]) -> np.ndarray:
         return np.fromiter(map(predicate, self.words), dtype=bool, count=len(self.words))
 
+    def mark(self, words: Collection[str]) -> np.ndarray:
+        marked = np.zeros(len(self.words), dtype=bool)
+        marked[[self.numbers[word] for word in words if word in self.numbers]] = True
+        return marked
 
-def _number(items: list[str]) -> tuple[list[str], np.ndarray]:
+
+def _number(items: list[str]) -> tuple[dict[str, int], np.ndarray]:
     numbers = {item: number for number, item in enumerate(sorted(set(items)))}
-    return list(numbers), np.array([numbers[item] for item in items], dtype=np.int32)
+    return numbers, np.array([numbers[item] for item in items], dtype=np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +96,7 @@ class Sentences:
 
     def among(self, words: Collection[str]) -> np.ndarray:
         """For each token, whether it is one of these lower-case words."""
-        return self.lexicon.test(words.__contains__)[self.words]
+        return self.lexicon.mark(words)[self.words]
 
     def count(self, per_token: np.ndarray) -> np.ndarray:
         """The sum over each sentence."""

@@ -15,10 +15,11 @@ CONTEXTS = 4  # plain, negated, conceded, and both
 
 def polarity(sentences: Sentences) -> np.ndarray:
     """Each sentence's sentiment, from -1 to 1."""
-    bias, weights = _load()
-    unknown = [0.0] * CONTEXTS
-    table = np.array([weights.get(stem, unknown) for stem in sentences.lexicon.stems])
-    total = sentences.count(table[sentences.stems, contexts(sentences)])
+    bias, rows, table = _load()
+    stems, used = sentences.lexicon.stems, np.flatnonzero(np.bincount(sentences.stems))
+    row_of_stem = np.zeros(len(stems), dtype=np.int32)
+    row_of_stem[used] = [rows.get(stems[stem], -1) for stem in used]
+    total = sentences.count(table[row_of_stem[sentences.stems], contexts(sentences)])
     return np.tanh((bias + total * length_scale(sentences)) / 2)
 
 
@@ -46,6 +47,8 @@ def contexts(sentences: Sentences) -> np.ndarray:
 
 
 @cache
-def _load() -> tuple[float, dict[str, list[float]]]:
+def _load() -> tuple[float, dict[str, int], np.ndarray]:
+    """The bias, each stem's row, and the weights, whose last row is for unknown stems."""
     stored = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-    return stored["bias"], stored["weights"]
+    rows = {stem: row for row, stem in enumerate(stored["weights"])}
+    return stored["bias"], rows, np.array([*stored["weights"].values(), [0.0] * CONTEXTS])

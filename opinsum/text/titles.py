@@ -31,8 +31,10 @@ def infer_title(text: str) -> str:
     quoted = Counter(phrase for _, phrase in _QUOTED.findall(text) if _is_capitalised(phrase))
     uses = {phrase: text.count(f" {phrase} ") for phrase in quoted}
     best = max(quoted, key=lambda phrase: quoted[phrase] * uses[phrase], default="")
-    stands_out = best and quoted[best] * uses[best] >= 6 and uses[best] >= 0.04 * text.count("\n")
-    return best if stands_out else ""
+    if not best or quoted[best] * uses[best] < 6 or uses[best] < 0.04 * text.count("\n"):
+        return ""
+    # Reviewers shorten a title after its first use.
+    return max((phrase for phrase in quoted if best in phrase and 5 * uses[phrase] >= uses[best]), key=len)
 
 
 def _is_capitalised(phrase: str) -> bool:

@@ -9,14 +9,14 @@ import numpy as np
 from opinsum.special_ids import FIRST_WORD, TITLE, UNKNOWN
 from opinsum.text.arrays import count_pairs, look_up
 from opinsum.text.corpus import Corpus
-from opinsum.text.names import FULL_NAME_SHARE, KINDS, PER_KIND, assign_placeholders, find_names, leading_parts
+from opinsum.text.names import find_names, leading_parts
+from opinsum.text.placeholders import FULL_NAME_SHARE, PLACEHOLDERS, assign_placeholders
 from opinsum.text.sentences import Sentences
 from opinsum.text.words import TITLE_MARK
 
 MERGED = -1  # the id of a token that is part of the name after it
 
 _SPECIAL = ["<pad>", "<unknown>", "<start>", "<end>", "<seg>", TITLE_MARK]
-_PLACEHOLDERS = [f"<{kind} {rank}>" for kind in KINDS for rank in range(PER_KIND)]
 _CLUSTERS_TO_EXTEND = 30  # a trained model copies a rarer word better than it learns a vector for it
 
 
@@ -26,7 +26,7 @@ class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
         self.ids = {word: number for number, word in enumerate(self.words)}
-        self.placeholders = range(FIRST_WORD, FIRST_WORD + len(_PLACEHOLDERS) * (_PLACEHOLDERS[0] in self.ids))
+        self.placeholders = range(FIRST_WORD, FIRST_WORD + len(PLACEHOLDERS) * (PLACEHOLDERS[0] in self.ids))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -34,7 +34,7 @@ class Vocabulary:
     @classmethod
     def build(cls, corpus: Corpus, size: int, placeholders: bool = True) -> "Vocabulary":
         """The words that most clusters use, up to `size` ids in all."""
-        reserved = cls(_SPECIAL + _PLACEHOLDERS * placeholders)
+        reserved = cls(_SPECIAL + PLACEHOLDERS * placeholders)
         return reserved.extend(corpus, size, min_clusters=1)
 
     def extend(self, corpus: Corpus, size: int, min_clusters: int = _CLUSTERS_TO_EXTEND) -> "Vocabulary":

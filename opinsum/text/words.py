@@ -88,6 +88,9 @@ def _porter() -> Callable[[str], str]:
 
 @lru_cache(maxsize=1 << 18)
 def stem(word: str) -> str:
+    """Accents are dropped first, since reviewers often drop them."""
+    if not word.isascii():
+        word = "".join(letter for letter in unicodedata.normalize("NFD", word) if not "\u0300" <= letter <= "\u036f")
     return _porter()(word)
 
 

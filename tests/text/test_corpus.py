@@ -67,10 +67,22 @@ def test_names_and_rare_words_are_copied_through_placeholders():
     assert "ryan" not in vocabulary.ids
     units = ["A fine turn from Ada Quill.", "Quill shines in this zany Zed.", "Zany, and Quill shines."]
     encoding = vocabulary.encode(corpus_of(*units, title="Zed", references=["Quill shines in zany, odd Zed"]))
-    name, rare = vocabulary.ids["<full name 0>"], vocabulary.ids["<rare word 0>"]
+    name, rare = vocabulary.ids["<performer 0>"], vocabulary.ids["<rare word 0>"]
     assert list(encoding.unit_ids[4:6]) == [MERGED, name]
     assert list(encoding.reference_ids[[0, 3, 5, 6]]) == [name, rare, UNKNOWN, TITLE]
     assert [encoding.spell(0, name), encoding.spell(0, rare)] == ["Ada Quill", "zany"]
+
+
+def test_a_director_is_told_from_an_actor():
+    corpus = corpus_of(
+        "Director Ada Quill gets a fine performance from Bo Lund.", "In Quill's film Lund plays Cy Marsh."
+    )
+    vocabulary = Vocabulary.build(corpus, 200)
+    spelt = [
+        vocabulary.encode(corpus).spell(0, vocabulary.ids[f"<{kind} 0>"])
+        for kind in ("maker", "performer", "full name")
+    ]
+    assert spelt == ["Ada Quill", "Bo Lund", "Cy Marsh"]
 
 
 def test_a_plain_vocabulary_takes_case_from_the_input():
