@@ -97,6 +97,10 @@ class PeepholeLSTMCell(_Cells):
         self._add_cell("", input_size, device=device, dtype=dtype)
         self.reset_parameters()
 
+    @property
+    def gate_bias(self) -> Tensor:
+        return self.bias_ih + self.bias_hh
+
     def forward(self, input: Tensor, hx: State | None = None) -> State:
         batch_axis = "" if input.dim() == 1 else "B"
         self._check(input, batch_axis, hx, batch_axis, self.weight_ih)

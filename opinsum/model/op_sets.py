@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from opinsum.ops import decoder, linear, loss, lstm, search
+from opinsum.ops import attention, decoder, linear, loss, lstm, search
 
 
 @dataclass(frozen=True)
 class OpSet:
     linear: Callable[..., Tensor]
+    attention: Callable[..., tuple[Tensor, Tensor]]
     lstm: Callable[..., tuple[Tensor, lstm.State | None]]
     decode: Callable[..., tuple[Tensor, Tensor]]
     target_log_probs: Callable[..., Tensor]
@@ -22,6 +23,7 @@ class OpSet:
 
 REFERENCE = OpSet(
     linear=linear.reference,
+    attention=attention.reference,
     lstm=lstm.reference,
     decode=decoder.reference,
     target_log_probs=loss.reference,
@@ -31,6 +33,7 @@ REFERENCE = OpSet(
 )
 FUSED = OpSet(
     linear=linear.linear,
+    attention=attention.attend,
     lstm=lstm.lstm,
     decode=decoder.decode,
     target_log_probs=loss.target_log_probs,

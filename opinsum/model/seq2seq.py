@@ -1,6 +1,6 @@
-"""Wang and Ling's attentive encoder-decoder, and the options that the default model adds."""
+"""Wang and Ling's attentive encoder-decoder, the options that the default model adds, and Rossiello et al.'s."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 from opinsum.model import beam_search
 from opinsum.model.beam_search import Hypotheses, Limits
+from opinsum.model.cells import Cell, PlainCell, PlainEncoder
 from opinsum.model.layers import PeepholeLSTM, PeepholeLSTMCell
 from opinsum.model.op_sets import OpSet
+from opinsum.model.output import Output, OutputLayer
 from opinsum.model.replay import Progress, replay_search, run_search
-from opinsum.model.source import Source, check_ids
+from opinsum.model.source import FeatureTables, Source, check_ids, embedding
 from opinsum.model.units import unit_spans
 from opinsum.ops.checks import check_shapes, within
 from opinsum.ops.decoder import DecoderWeights, Memory
@@ -21,10 +23,10 @@ from opinsum.ops.dispatch import has_kernels, is_exact
 from opinsum.ops.loss import IGNORED
 from opinsum.ops.lstm import Spans
 from opinsum.ops.search import Copying, Rules, WordInput
-from opinsum.special_ids import END, FIRST_WORD, PAD, START
+from opinsum.special_ids import END, FIRST_WORD, PAD, SEG, START
 
 
-class Seq2Seq(nn.Module):
+class Seq2Seq(OutputLayer):
     """The defaults are the paper's model. Sources, targets and results hold words only: the model adds START and END.
 
     separate_units: encode each SEG-separated unit on its own, so that their order does not matter, and feed their mean
@@ -32,10 +34,13 @@ class Seq2Seq(nn.Module):
     copy: mix the softmax with the attention over the source's words, by a learned gate.
     tied_output: predict from the state and the context, through the target embedding.
     share_embeddings: one embedding for source and target.
-    feature_size: the number of continuous features appended to each source word's vector.
+    feature_size: the number of features appended to each source word's vector.
+    lookup_sizes: the first features are ids below these sizes, and go through lookup tables.
+    cell: the recurrence of encoder and decoder.
+    context_output: predict from the state and the context, as a tied output always does.
+    output_layer, word_tags: the log-linear and factor-graph outputs also score each word's tags, [V,T] within [-1, 1].
     """
 
-    ops: ClassVar[OpSet]
     encoder_class: ClassVar[type[PeepholeLSTM]]
     decoder_class: ClassVar[type[PeepholeLSTMCell]]
 
@@ -52,24 +57,35 @@ class Seq2Seq(nn.Module):
         share_embeddings: bool = False,
         dropout: float = 0.0,
         feature_size: int = 0,
+        lookup_sizes: Sequence[int] = (),
+        cell: Cell = "lstm",
+        context_output: bool = False,
+        output_layer: Output = "softmax",
+        word_tags: Tensor | None = None,
     ) -> None:
         super().__init__()
         if vocab_size < FIRST_WORD:
             raise ValueError(f"vocab_size must include the {FIRST_WORD} reserved ids, but is {vocab_size}")
         self.vocab_size, self.embed_size, self.feature_size = vocab_size, embed_size, feature_size
         context_size = 2 * hidden_size
-        self.source_embedding = _embedding(vocab_size, embed_size)
-        self.target_embedding = self.source_embedding if share_embeddings else _embedding(vocab_size, embed_size)
-        self.encoder = self.encoder_class(embed_size + feature_size, hidden_size, batch_first=True, bidirectional=True)
+        self.source_embedding = embedding(vocab_size, embed_size)
+        self.target_embedding = self.source_embedding if share_embeddings else embedding(vocab_size, embed_size)
+        self.feature_tables = FeatureTables(lookup_sizes, feature_size)
+        sizes = embed_size + self.feature_tables.output_size, hidden_size
+        self.encoder: PeepholeLSTM | PlainEncoder = (
+            self.encoder_class(*sizes, batch_first=True, bidirectional=True)
+            if cell == "lstm"
+            else PlainEncoder(self.ops, cell, *sizes)
+        )
         self.key = nn.Linear(context_size, attention_size, bias=False)
         self.query = nn.Linear(hidden_size, attention_size, bias=False)
         self.score_weight = nn.Parameter(torch.randn(attention_size) * attention_size**-0.5)
-        self.decoder = self.decoder_class(embed_size + context_size, hidden_size)
-        self.overview = nn.Linear(context_size, 4 * hidden_size, bias=False) if separate_units else None
-        self.copy_gate = nn.Linear(hidden_size + context_size, 1) if copy else None
-        self.readout = nn.Linear(hidden_size + context_size, embed_size) if tied_output else None
-        self.output = None if tied_output else nn.Linear(hidden_size, vocab_size, bias=False)
-        self.output_bias = nn.Parameter(torch.zeros(vocab_size))
+        sizes = embed_size + context_size, hidden_size
+        self.decoder: PeepholeLSTMCell | PlainCell = (
+            self.decoder_class(*sizes) if cell == "lstm" else PlainCell(self.ops, cell, *sizes)
+        )
+        self.overview = nn.Linear(context_size, len(self.decoder.weight_hh), bias=False) if separate_units else None
+        self._add_output_layer(hidden_size, copy, tied_output, context_output, output_layer, word_tags)
         self.dropout = nn.Dropout(dropout)
 
     def forward(
@@ -138,16 +154,14 @@ class Seq2Seq(nn.Module):
         word_weight, weights = self._decoder_weights()
         exact = is_exact(word_weight)
         words = WordInput(self.target_embedding.weight, word_weight, gate_bias.expand(len(ids), -1))
-        decoder = self.ops.beam_decoder(words, memory, weights, exact)
+        decoder = self._recurrence().beam_decoder(words, memory, weights, exact)
         bonus = beam_search.full_bonus(word_bonus, self.output_bias)
         rules = Rules(bonus, limits.min_length, limits.max_length, limits.no_repeat_ngram, use_once)
-        chooser = self.ops.word_chooser(
-            self._output_weight(), self.output_bias, source.ids, rules, limits.beam_size, exact
-        )
+        chooser = self.ops.word_chooser(*self._weight_and_bias(), source.ids, rules, limits.beam_size, exact)
         state, beams = decoder.start(), beam_search.first_beams(source.ids, bonus.dtype)
         for _ in range(limits.max_length + 1):
             state = decoder.advance(state, beams)
-            features, gate = self._read_out(state.h, state.context, training=False)
+            features, gate = self._read_out(state.h, state.context, beams.tokens[..., -1], training=False)
             beams = chooser.extend(beams, features, None if gate is None else Copying(gate, state.attention))
             yield beams, partial(beam_search.ranked, bonus=bonus, limits=limits)
 
@@ -164,19 +178,18 @@ class Seq2Seq(nn.Module):
         positions, ends = torch.arange(steps, device=target.device), target_lengths.clamp(0, steps - 1)[:, None]
         counted, expected = positions <= ends, F.pad(target, (0, 1)).masked_fill(positions == ends, END)
 
-        # Copying and the tied output use what the new state reads, which is the attention of one step later.
-        reads_source = self.copy_gate is not None or self.readout is not None
-        fed = F.pad(F.pad(target, (1, 0), value=START), (0, int(reads_source)))
+        # An output that reads the source uses what the new state reads, which is the attention of one step later.
+        fed = F.pad(F.pad(target, (1, 0), value=START), (0, int(self._reads_source)))
         word_weight, weights = self._decoder_weights()
         word_gates = self.ops.linear(self.dropout(self.target_embedding(fed)), word_weight) + gate_bias[:, None]
-        states, attention = self.ops.decode(word_gates, memory, weights, is_exact(word_weight))
+        states, attention = self._recurrence().decode(word_gates, memory, weights, is_exact(word_weight))
         context = None
-        if reads_source:
+        if self._reads_source:
             states, attention = states[:, :-1], attention[:, 1:]
             context = attention @ memory.values
-        readout, gate = self._read_out(states, context, self.training)
+        readout, gate = self._read_out(states, context, fed[:, :steps], self.training)
         log_probs = self.ops.target_log_probs(
-            readout.flatten(0, 1), self._output_weight(), self.output_bias, expected.where(counted, IGNORED).flatten()
+            readout.flatten(0, 1), *self._weight_and_bias(), expected.where(counted, IGNORED).flatten()
         ).view_as(expected)
         if gate is not None:
             copied = (attention * (checked.ids[:, None] == expected[..., None])).sum(-1, dtype=log_probs.dtype)
@@ -185,43 +198,34 @@ class Seq2Seq(nn.Module):
         return log_probs, counted
 
     def _encode(self, source: Source, training: bool) -> tuple[Memory, Tensor]:
-        """-> what the decoder attends to, and its gates' bias, [1,4H] or one for each source."""
-        batch, steps = source.ids.shape
+        """-> what the decoder attends to, and its gates' bias, a single row or one for each source."""
         vectors = F.dropout(self.source_embedding(source.ids), self.dropout.p, training)
         if source.features is not None:
-            vectors = torch.cat([vectors, source.features.to(vectors.dtype)], -1)
-        if self.overview is None:
-            spans = Spans.of_padded(batch, steps, source.lengths, vectors.device)
-        else:
-            spans, is_word = unit_spans(source.ids, within(source.lengths, steps))
-        values = self.encoder.over_spans(vectors.flatten(0, 1), spans)[0].unflatten(0, (batch, steps))
-        gate_bias = (self.decoder.bias_ih + self.decoder.bias_hh)[None]
-        if self.overview is not None:
+            vectors = torch.cat([vectors, self.feature_tables(source.features).to(vectors.dtype)], -1)
+        values, is_word = self._run_encoder(vectors, source)
+        gate_bias = self.decoder.gate_bias[None]
+        if self.overview is not None and is_word is not None:
             mean = values.sum(1) / is_word.sum(1, keepdim=True).clamp_min(1)
             gate_bias = gate_bias + self.ops.linear(mean, self.overview.weight)
         return Memory(self.ops.linear(values, self.key.weight), values, source.lengths), gate_bias
 
-    def _read_out(self, states: Tensor, context: Tensor | None, training: bool) -> tuple[Tensor, Tensor | None]:
-        """-> the input of the output layer, and the logit of generating rather than copying."""
-        features, gate = states, None
-        if context is not None and (self.copy_gate is not None or self.readout is not None):
-            both = torch.cat([states, context], -1)
-            if self.copy_gate is not None:
-                gate = self.ops.linear(both, self.copy_gate.weight, self.copy_gate.bias)[..., 0]
-            if self.readout is not None:
-                features = self.ops.linear(both, self.readout.weight, self.readout.bias).tanh()
-        return F.dropout(features, self.dropout.p, training), gate
+    def _run_encoder(self, vectors: Tensor, source: Source) -> tuple[Tensor, Tensor | None]:
+        """-> values [B,S,2H] and, for separate units, which positions [B,S] are words."""
+        batch, steps = source.ids.shape
+        if isinstance(self.encoder, PlainEncoder):
+            live = within(source.lengths, steps)
+            read = live if self.overview is None else live & (source.ids != SEG)
+            return self.encoder(vectors, read), read
+        if self.overview is None:
+            spans, is_word = Spans.of_padded(batch, steps, source.lengths, vectors.device), None
+        else:
+            spans, is_word = unit_spans(source.ids, within(source.lengths, steps))
+        return self.encoder.over_spans(vectors.flatten(0, 1), spans)[0].unflatten(0, (batch, steps)), is_word
+
+    def _recurrence(self) -> OpSet | PlainCell:
+        return self.decoder if isinstance(self.decoder, PlainCell) else self.ops
 
     def _decoder_weights(self) -> tuple[Tensor, DecoderWeights]:
         cell = self.decoder
         words, context = cell.weight_ih.split([self.embed_size, 2 * cell.hidden_size], 1)
         return words, DecoderWeights(self.query.weight, self.score_weight, context, cell.weight_hh, cell.weight_ch)
-
-    def _output_weight(self) -> Tensor:
-        return (self.target_embedding if self.output is None else self.output).weight
-
-
-def _embedding(vocab_size: int, embed_size: int) -> nn.Embedding:
-    embedding = nn.Embedding(vocab_size, embed_size)
-    nn.init.normal_(embedding.weight, std=0.1)  # torch's 1.0 saturates the gates and a tied softmax
-    return embedding

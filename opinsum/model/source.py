@@ -1,12 +1,16 @@
 """The model's inputs, checked and with their padding made harmless."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from opinsum.ops.checks import check_floats, check_integers, check_shapes, checked_lengths, within
 from opinsum.special_ids import PAD
+
+LOOKUP_SIZE = 8  # the width of a discrete feature's vector
 
 
 class Source(NamedTuple):
@@ -44,6 +48,31 @@ class Source(NamedTuple):
             return self
         features = None if self.features is None else F.pad(self.features, (0, 0, 0, padding))
         return Source(F.pad(self.ids, (0, padding)), self.lengths.clamp_max(steps), features)
+
+
+class FeatureTables(nn.ModuleList):
+    """Replaces the first features, which hold ids, by vectors from a lookup table each."""
+
+    def __init__(self, sizes: Sequence[int], feature_size: int) -> None:
+        if len(sizes) > feature_size:
+            raise ValueError(f"feature_size must count the {len(sizes)} discrete features, but is {feature_size}")
+        super().__init__(embedding(size, LOOKUP_SIZE) for size in sizes)
+        self.sizes, self.output_size = tuple(sizes), feature_size + len(sizes) * (LOOKUP_SIZE - 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not self.sizes:
+            return features
+        vectors = []
+        for table, size, ids in zip(self, self.sizes, features.long().unbind(-1), strict=False):
+            check_integers("a discrete source feature", ids, size - 1)
+            vectors.append(table(ids.clamp(0, size - 1)))
+        return torch.cat([*vectors, features[..., len(self) :]], -1)
+
+
+def embedding(count: int, size: int) -> nn.Embedding:
+    table = nn.Embedding(count, size)
+    nn.init.normal_(table.weight, std=0.1)  # torch's 1.0 saturates the gates and a tied softmax
+    return table
 
 
 def check_ids(name: str, ids: Tensor, lengths: Tensor, vocab_size: int) -> Tensor:
