@@ -25,6 +25,12 @@ def train(
     vectors: Annotated[
         Path | None, Option("--vectors", metavar="PATH", help="word2vec or GloVe vectors, or a spaCy model's folder.")
     ] = None,
+    spacy: Annotated[
+        str | None, Option("--spacy", metavar="MODEL", help="Annotate with this spaCy model, by name or folder. Slow.")
+    ] = None,
+    inquirer: Annotated[Path | None, Option("--inquirer", metavar="FILE", help="The General Inquirer, as CSV.")] = None,
+    mpqa: Annotated[Path | None, Option("--mpqa", metavar="FILE", help="MPQA's subjectivity lexicon.")] = None,
+    wordnet: Annotated[Path | None, Option("--wordnet", metavar="DIR", help="WordNet's database.")] = None,
     sampling: Annotated[str | None, Option("--sampling", metavar="HOW", help="importance, uniform or top.")] = None,
     units: Annotated[int | None, Option("--units", metavar="K", help="How many sentences the model reads.")] = None,
     changes: Annotated[
@@ -67,6 +73,10 @@ def train(
             overwrite=overwrite,
             start=None if start is None else opinsum.Summarizer.load(None if start == "bundled" else start, "cpu"),
             vectors=vectors,
+            spacy=spacy,
+            inquirer=inquirer,
+            mpqa=mpqa,
+            wordnet=wordnet,
             cache=cache,
             seed=seed,
             device=device,

@@ -1,8 +1,10 @@
-"""The lexical features of a unit (Wang and Ling, Table 1), and its gold importance."""
+"""The features of a unit (Wang and Ling, Table 1), and its gold importance."""
 
 import numpy as np
 from scipy import sparse
 
+from opinsum.linguistics import Knowledge
+from opinsum.linguistics.features import unit_counts
 from opinsum.text import Background, Corpus
 from opinsum.text.arrays import count_pairs, group_max, look_up, rows_of, with_values
 from opinsum.text.corpus import overlap
@@ -33,8 +35,8 @@ def gold_labels(corpus: Corpus) -> np.ndarray:
     return _relative(corpus, overlap(corpus.units, with_values(wanted, np.ones_like(wanted.data))))
 
 
-def unit_features(corpus: Corpus, background: Background) -> sparse.csr_array:
-    """A column for each of MEASURES, then one for each of the background's stems."""
+def unit_features(corpus: Corpus, background: Background, knowledge: Knowledge | None = None) -> sparse.csr_array:
+    """A column for each of MEASURES and of the background's stems, then the counts that `knowledge` adds."""
     units, bags, counts = corpus.units, corpus.units.bags, corpus.counts
     rows, content_words = rows_of(bags), np.diff(bags.indptr)
     idf = -np.log(background.rates_of(units.lexicon)) / 10
@@ -61,7 +63,8 @@ def unit_features(corpus: Corpus, background: Background) -> sparse.csr_array:
     columns = background.columns(units.lexicon)[bags.indices]
     unigrams = count_pairs(rows[columns >= 0], columns[columns >= 0], (len(units), len(background.stems)))
     dense = np.stack([measures[name] for name in MEASURES], axis=1, dtype=np.float32)
-    return sparse.hstack([sparse.csr_array(dense), unigrams], format="csr")
+    counted = unit_counts(knowledge, units) if knowledge else []
+    return sparse.hstack([sparse.csr_array(dense), unigrams, *counted], format="csr")
 
 
 def _relative(corpus: Corpus, values: np.ndarray) -> np.ndarray:

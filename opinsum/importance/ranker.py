@@ -6,6 +6,8 @@ import numpy as np
 
 from opinsum.importance.features import MEASURES, gold_labels, unit_features
 from opinsum.importance.ridge import fit_ridge_grid
+from opinsum.linguistics import Knowledge
+from opinsum.linguistics.features import unit_count_size
 from opinsum.text import Background, Corpus
 from opinsum.text.arrays import group_max, rank_in_group
 
@@ -15,23 +17,30 @@ PAIR_WEIGHTS = (0.0, 0.001, 0.01)
 L2S = (100.0, 1000.0)
 
 
-def fit_ranker(corpus: Corpus, dev: Corpus | None, background: Background, device: str = "auto") -> np.ndarray:
+def fit_ranker(
+    corpus: Corpus, dev: Corpus | None, background: Background, device: str = "auto", knowledge: Knowledge | None = None
+) -> np.ndarray:
     """Weights for `unit_features`, with λ and β chosen by NDCG@5 on `dev`. With no references, centrality alone."""
     labels = gold_labels(corpus)
     if not labels.any():
-        return np.eye(1, len(MEASURES) + len(background.stems), MEASURES.index("centrality"), dtype=np.float32)[0]
+        return np.eye(1, ranker_size(background, knowledge), MEASURES.index("centrality"), dtype=np.float32)[0]
     labelled = np.isin(corpus.units.cluster, corpus.references.cluster)
-    features, groups = unit_features(corpus, background)[labelled], corpus.units.cluster[labelled]
+    features, groups = unit_features(corpus, background, knowledge)[labelled], corpus.units.cluster[labelled]
     grid = fit_ridge_grid(features, labels[labelled], groups, PAIR_WEIGHTS, L2S, device, tolerance=1e-4)
 
     judged = dev if dev is not None and len(dev.references) else corpus
     candidates, judged_labels = grid.reshape(-1, grid.shape[-1]), gold_labels(judged)
-    scores = unit_features(judged, background) @ candidates.T
+    scores = unit_features(judged, background, knowledge) @ candidates.T
     metrics = [ranking_metrics(column, judged_labels, judged.units.cluster) for column in scores.T]
     best = max(range(len(metrics)), key=lambda point: metrics[point]["ndcg@5"])
     figures = ", ".join(f"{name.upper()} {value:.3f}" for name, value in metrics[best].items())
     log.info("Ranker: λ %g, β %g; %s", PAIR_WEIGHTS[best // len(L2S)], L2S[best % len(L2S)], figures)
     return candidates[best].astype(np.float32)
+
+
+def ranker_size(background: Background, knowledge: Knowledge | None) -> int:
+    """The columns of `unit_features`."""
+    return len(MEASURES) + len(background.stems) + (unit_count_size(knowledge) if knowledge else 0)
 
 
 def ranking_metrics(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[str, float]:

@@ -25,7 +25,7 @@ def unit_counts(knowledge: Knowledge, units: Sentences) -> list[sparse.csr_array
         labels = knowledge.annotator.annotate(units)
         blocks.append(count_pairs(units.sentence, labels.tags, (len(units), len(TAGS))))
         blocks.append(sparse.csr_array(units.count(labels.entity_starts)[:, None], dtype=np.float32))
-    return [block / np.float32(_TYPICAL_COUNT) for block in blocks]
+    return [(block / _TYPICAL_COUNT).astype(np.float32) for block in blocks]
 
 
 def unit_count_size(knowledge: Knowledge) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str] | None
 
+_USES = ("in_ranker", "in_input", "in_output")
 _GIVES = {
     "spacy": "tags, dependencies and entities (--spacy MODEL)",
     "inquirer": "the General Inquirer (--inquirer FILE)",
@@ -57,7 +58,7 @@ class Knowledge:
         if missing := [_GIVES[name] for name in useful if not given[name]]:
             log.warning("Going without %s", "; ".join(missing))
 
-        annotator = Annotator(Path(spacy), Path(cache) if cache else _user_cache()) if spacy else None
+        annotator = Annotator(Path(spacy), _cache_folder(cache)) if spacy else None
         lexicons = {}
         if inquirer:
             lexicons["inquirer"], lexicons["inquirer polarity"] = read_inquirer(Path(inquirer))
@@ -67,9 +68,20 @@ class Knowledge:
             in_ranker, in_input, in_output, annotator, lexicons, read_wordnet(Path(wordnet)) if wordnet else None
         )
 
+    def cached_in(self, cache: Location) -> Self:
+        """A loaded model keeps no annotations, but training it further should."""
+        model = self.annotator
+        return replace(self, annotator=model and Annotator(model.given_folder or model.name, _cache_folder(cache)))
+
+    def contents(self) -> list[object]:
+        """All that features depend on, as plain data."""
+        model = self.annotator and (self.annotator.name, self.annotator.version)
+        lists = [lexicon and lexicon.lists for lexicon in (*self.lexicons.values(), self.wordnet)]
+        return [self.in_ranker, self.in_input, self.in_output, model, lists]
+
     def to_json(self) -> dict[str, Any]:
         """What summarising needs: the lexicons themselves, and the name of the spaCy model."""
-        record: dict[str, Any] = {"in_ranker": self.in_ranker, "in_input": self.in_input, "in_output": self.in_output}
+        record: dict[str, Any] = {use: getattr(self, use) for use in _USES}
         if self.in_ranker or self.in_input:
             record["lexicons"] = {name: lexicon.lists for name, lexicon in self.lexicons.items()}
             if model := self.annotator:
@@ -91,8 +103,9 @@ class Knowledge:
                     "This model learned from %s %s; other tags may suit it less", model["name"], model["version"]
                 )
         lexicons = {name: WordLists(lists) for name, lists in record.get("lexicons", {}).items()}
-        return cls(record["in_ranker"], record["in_input"], record["in_output"], annotator, lexicons)
+        return cls(*(record.get(use, False) for use in _USES), annotator, lexicons)
 
 
-def _user_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opinsum")
+def _cache_folder(cache: Location) -> Path:
+    """Annotating is too slow to repeat, so there is always one."""
+    return Path(cache) if cache else Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opinsum")

@@ -14,7 +14,8 @@ import torch
 from opinsum.atomic import atomic_path
 from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
-from opinsum.importance.features import MEASURES
+from opinsum.importance.ranker import ranker_size
+from opinsum.linguistics import Knowledge
 from opinsum.summarizer.preprocessor import Preprocessor
 from opinsum.summarizer.settings import Settings
 from opinsum.text import Background, Vocabulary
@@ -42,6 +43,8 @@ def write_model(
         name: value.detach().to("cpu", torch.half if half else torch.float) for name, value in model.named_parameters()
     }
     tensors |= {"ranker": torch.tensor(preprocessor.ranker), "background": torch.tensor(preprocessor.background.rates)}
+    if preprocessor.tags is not None:
+        tensors["tags"] = torch.tensor(preprocessor.tags)
     data = safetensors.torch.save({name: value.contiguous() for name, value in tensors.items()})
     description = {
         "format_version": FORMAT_VERSION,
@@ -49,6 +52,7 @@ def write_model(
         "settings": asdict(settings),
         "vocabulary": preprocessor.vocabulary.words,
         "stems": preprocessor.background.stems,
+        "knowledge": preprocessor.knowledge.to_json(),
     }
     folder.mkdir(parents=True, exist_ok=True)
     current = folder / _TENSORS.format(description["checksum"])
@@ -84,12 +88,14 @@ def _assemble(folder: Path, description: dict) -> tuple[Seq2Seq, Preprocessor, S
         raise ValueError("its tensors do not match their checksum")
     tensors = safetensors.torch.load(data)
     background = Background(description["stems"], tensors.pop("background").numpy())
-    preprocessor = Preprocessor(Vocabulary(description["vocabulary"]), background, tensors.pop("ranker").numpy())
+    knowledge = Knowledge.from_json(description.get("knowledge", {}))
+    ranker, tags = tensors.pop("ranker").numpy(), tensors.pop("tags").numpy() if "tags" in tensors else None
+    preprocessor = Preprocessor(Vocabulary(description["vocabulary"]), background, ranker, knowledge, tags)
     settings = Settings(**description["settings"])
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-        model = Seq2Seq(len(preprocessor.vocabulary), feature_size=preprocessor.feature_size, **settings.architecture)
+        model = Seq2Seq(**preprocessor.model_arguments, **settings.architecture)
     shapes = {name: value.shape for name, value in model.named_parameters()}
-    stems_fit = len(background.stems) == len(background.rates) == len(preprocessor.ranker) - len(MEASURES)
+    stems_fit = len(background.stems) == len(background.rates) and len(ranker) == ranker_size(background, knowledge)
     if not stems_fit or shapes != {name: value.shape for name, value in tensors.items()}:
         raise ValueError(f"its tensors do not have the sizes that {DESCRIPTION} gives")
     model.load_state_dict(tensors, strict=False)  # a shared embedding is stored once

@@ -1,10 +1,14 @@
 """A corpus to the arrays that a model reads, by the same code in training and in summarising."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import torch
 
 from opinsum.importance import fit_ranker, unit_features
+from opinsum.linguistics import Knowledge
+from opinsum.linguistics.features import lookup_sizes, token_features, word_tags
 from opinsum.text import Background, Corpus, Sentences, Vocabulary
 from opinsum.text.arrays import look_up, offsets, rank_in_group, rows_of, with_values
 from opinsum.text.corpus import overlap
@@ -39,6 +43,8 @@ class Preprocessor:
     vocabulary: Vocabulary
     background: Background
     ranker: np.ndarray
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    tags: np.ndarray | None = None  # of each word, for an output layer that knows them
 
     @classmethod
     def fit(
@@ -49,6 +55,7 @@ class Preprocessor:
         plain: bool = False,
         base: "Preprocessor | None" = None,
         device: str = "auto",
+        knowledge: Knowledge | None = None,
     ) -> "Preprocessor":
         """`plain` is the paper's input, without placeholders or features. A `base` keeps its ids."""
         if base:
@@ -56,25 +63,48 @@ class Preprocessor:
         else:
             vocabulary = Vocabulary.build(corpus, vocab_size, placeholders=not plain)
         background = Background.of(corpus)
-        return cls(vocabulary, background, fit_ranker(corpus, dev, background, "cpu" if device == "cpu" else "auto"))
+        knowledge, tags = knowledge or Knowledge(), None
+        if base and base.tags is not None:
+            tags = np.pad(base.tags, ((0, len(vocabulary) - len(base.tags)), (0, 0)))
+        elif knowledge.in_output:
+            tags = word_tags(knowledge, vocabulary.encode(corpus))
+        ranker = fit_ranker(corpus, dev, background, "cpu" if device == "cpu" else "auto", knowledge)
+        return cls(vocabulary, background, ranker, knowledge, tags)
+
+    @property
+    def plain(self) -> bool:
+        return not self.vocabulary.placeholders
 
     @property
     def feature_size(self) -> int:
-        return TOKEN_FEATURES + CONTROLS if self.vocabulary.placeholders else 0
+        linguistic = len(lookup_sizes(self.knowledge)) + 1 if self.knowledge.in_input else 0
+        return linguistic + (0 if self.plain else TOKEN_FEATURES + CONTROLS)
+
+    @property
+    def model_arguments(self) -> dict[str, Any]:
+        """Those of Seq2Seq's arguments that the text decides."""
+        return {
+            "vocab_size": len(self.vocabulary),
+            "feature_size": self.feature_size,
+            "lookup_sizes": lookup_sizes(self.knowledge),
+            "word_tags": None if self.tags is None else torch.tensor(self.tags),
+        }
 
     def examples(self, corpus: Corpus) -> Examples:
         encoding = self.vocabulary.encode(corpus)
         units, references = corpus.units, corpus.references
-        importance = (unit_features(corpus, self.background) @ self.ranker).astype(np.float32)
+        importance = (unit_features(corpus, self.background, self.knowledge) @ self.ranker).astype(np.float32)
         read = _kept_tokens(units, encoding.unit_ids != MERGED, LONGEST_UNIT)
         usable = corpus.sizes[references.cluster] > 0
         written = _kept_tokens(
             references, (encoding.reference_ids != MERGED) & usable[references.sentence], LONGEST_TARGET
         )
-        if self.feature_size:
+        if not self.plain:
             features, described = self._token_features(corpus, read, importance), _describe(corpus, written)
         else:
             features, described = np.zeros((len(read), 0), np.float16), np.zeros((len(references), 0), np.float32)
+        if self.knowledge.in_input:
+            features = np.hstack([token_features(self.knowledge, corpus, self.background)[read], features])
         return Examples(
             ids=encoding.unit_ids[read],
             features=features,

@@ -96,7 +96,7 @@ class Summarizer:
         examples = self.preprocessor.examples(corpus)
         support = Support(examples.encoding, classes)
         requests = controls(settings.edited, settings.sentiment * leans, settings.coverage, 1.0, settings.length)
-        requests = requests if self.preprocessor.feature_size else requests[:, :0]
+        requests = requests[:, :0] if self.preprocessor.plain else requests
         bonus = settings.word_bonus * (settings.rerank == "consensus") * np.sqrt(support.shares)
         bonus[~(support.allowed if guarded else support.present | ~classes.placeholder)] = -np.inf
         for index, hypotheses, scores in search(

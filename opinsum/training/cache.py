@@ -14,6 +14,7 @@ from safetensors.numpy import save_file
 from opinsum import __version__
 from opinsum.atomic import atomic_path
 from opinsum.errors import OpinsumError
+from opinsum.linguistics import Knowledge
 from opinsum.summarizer import Preprocessor
 from opinsum.text import Background, Vocabulary
 from opinsum.training.features import Features
@@ -26,12 +27,12 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, default=vars).encode()).hexdigest()[:32]
 
 
-def cached(folder: Path, key: object, compute: Callable[[], Features]) -> Features:
-    """`key` holds all that the features depend on."""
-    path = folder / f"features-{digest(__version__, key)}.safetensors"
+def cached(folder: Path, key: object, knowledge: Knowledge, compute: Callable[[], Features]) -> Features:
+    """`key` holds all else that the features depend on."""
+    path = folder / f"features-{digest(__version__, key, knowledge.contents())}.safetensors"
     if path.exists():
         log.info("Reading features from %s", path)
-        return _read(path)
+        return _read(path, knowledge)
     folder.mkdir(parents=True, exist_ok=True)
     features = compute()
     _write(features, path)
@@ -47,20 +48,21 @@ def _write(features: Features, path: Path) -> None:
         return {"array": name}
 
     text = features.preprocessor
-    fields = text.vocabulary.words, text.background.stems, text.background.rates, text.ranker
+    fields = text.vocabulary.words, text.background.stems, text.background.rates, text.ranker, text.tags
     layout = json.dumps([*fields, features.train, features.dev], default=set_aside)
     with atomic_path(path) as scratch:
         save_file(arrays, scratch, {"layout": layout})
 
 
-def _read(path: Path) -> Features:
+def _read(path: Path, knowledge: Knowledge) -> Features:
     try:
         with safe_open(path, framework="numpy") as file:
 
             def put_back(value: dict[str, Any]) -> Any:
                 return file.get_tensor(value["array"]) if "array" in value else value
 
-            words, stems, rates, ranker, train, dev = json.loads(file.metadata()["layout"], object_hook=put_back)
+            layout = json.loads(file.metadata()["layout"], object_hook=put_back)
+            words, stems, rates, ranker, tags, train, dev = layout
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise OpinsumError(f"{path} is damaged; delete it") from error
-    return Features(Preprocessor(Vocabulary(words), Background(stems, rates), ranker), train, dev)
+    return Features(Preprocessor(Vocabulary(words), Background(stems, rates), ranker, knowledge, tags), train, dev)

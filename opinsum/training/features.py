@@ -8,6 +8,7 @@ import numpy as np
 
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
+from opinsum.linguistics import Knowledge
 from opinsum.summarizer import Preprocessor
 from opinsum.text import Corpus
 from opinsum.text.arrays import offsets
@@ -33,6 +34,7 @@ def compute_features(
     dev_clusters: Sequence[Cluster],
     base: Preprocessor | None,
     device: str,
+    knowledge: Knowledge,
     *,
     vocab_size: int,
     plain: bool,
@@ -52,7 +54,7 @@ def compute_features(
             else "these settings learn from summaries alone, and there are none; use the default preset"
         )
 
-    features = Features(Preprocessor.fit(corpus, dev, vocab_size, plain, base, device), {}, {})
+    features = Features(Preprocessor.fit(corpus, dev, vocab_size, plain, base, device, knowledge), {}, {})
 
     def arrays(part: Corpus) -> Arrays:
         examples = features.preprocessor.examples(part)

@@ -16,6 +16,7 @@ from opinsum.corpus import Cluster, read_clusters
 from opinsum.distributed import process_group, rank, world_size
 from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
+from opinsum.linguistics.knowledge import Knowledge, Location
 from opinsum.special_ids import END
 from opinsum.summarizer import Settings, Summarizer
 from opinsum.summarizer.devices import resolve_device
@@ -37,6 +38,10 @@ def train(
     overwrite: bool = False,
     start: Summarizer | None = None,
     vectors: str | os.PathLike[str] | None = None,
+    spacy: Location = None,
+    inquirer: Location = None,
+    mpqa: Location = None,
+    wordnet: Location = None,
     cache: str | os.PathLike[str] | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -49,6 +54,7 @@ def train(
     overwrite: replace a model at `output`, or an unfinished run there that has other data or settings.
     start: a model to go on from, which is left as it is.
     vectors: a word2vec, GloVe or .npz file, or a spaCy model's folder, to start the embeddings from.
+    spacy, inquirer, mpqa, wordnet: a spaCy model's name or folder, and the lexicons; see docs/prior-knowledge.md.
     cache: a folder that keeps the features of the text for later runs.
     progress: called with the keywords `description`, `completed` and `total`.
     settings: changes to the preset, such as `epochs=3`.
@@ -60,6 +66,7 @@ def train(
         raise OpinsumError("start from a model or from word vectors, not both")
     if vectors is not None and not Path(vectors).exists():
         raise OpinsumError(f"{vectors}: no such file or folder")
+    knowledge = _knowledge(recipe, start, cache, spacy=spacy, inquirer=inquirer, mpqa=mpqa, wordnet=wordnet)
     clusters, dev = _read(clusters), None if dev is None else _read(dev)
 
     with process_group(device) as own_device:
@@ -67,13 +74,14 @@ def train(
         workspace = None
         if output is not None and rank() == 0:
             identity = _identity(clusters, dev, recipe, start, vectors, seed)
+            identity["linguistic resources"] = digest(knowledge.contents())
             workspace = Workspace(Path(output), identity, overwrite)
         states = [workspace.resume() if workspace else Checkpoint()]
         if world_size() > 1:
             dist.broadcast_object_list(states)  # the other machines need not see the folder
 
         base = start.preprocessor if start else None
-        material = prepare(clusters, dev, recipe, base, seed, place, Path(cache) if cache else None)
+        material = prepare(clusters, dev, recipe, base, seed, place, Path(cache) if cache else None, knowledge)
         with torch.random.fork_rng([place] if place.type == "cuda" else []), torch.enable_grad():
             seed_device(torch.device("cpu"), seed)
             model = _first_model(recipe, material, start, vectors).to(place)
@@ -86,6 +94,19 @@ def train(
 def _read(source: Any) -> list[Cluster]:
     already_read = isinstance(source, list) and source and all(isinstance(item, Cluster) for item in source)
     return source if already_read else read_clusters(source)
+
+
+def _knowledge(recipe: Recipe, start: Summarizer | None, cache: Location, **resources: Location) -> Knowledge:
+    if start is None:
+        in_ranker, in_input, in_output = (
+            recipe.linguistic_ranker,
+            recipe.linguistic_input,
+            recipe.output_layer != "softmax",
+        )
+        return Knowledge.read(**resources, cache=cache, in_ranker=in_ranker, in_input=in_input, in_output=in_output)
+    if given := [name for name, location in resources.items() if location]:
+        raise OpinsumError(f"the starting model fixes {', '.join(given)}")
+    return start.preprocessor.knowledge.cached_in(cache)
 
 
 def _run_stages(
@@ -130,8 +151,7 @@ def _settings(recipe: Recipe, material: Material) -> Settings:
 
 
 def _new_model(recipe: Recipe, material: Material, dropout: float = 0.0) -> Seq2Seq:
-    text = material.preprocessor
-    return Seq2Seq(len(text.vocabulary), **recipe.architecture, dropout=dropout, feature_size=text.feature_size)
+    return Seq2Seq(**material.preprocessor.model_arguments, **recipe.architecture, dropout=dropout)
 
 
 def _first_model(

@@ -1,6 +1,7 @@
 """What a run learns from and is judged on, ready on its device."""
 
 import logging
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 
 from opinsum.corpus import Cluster
+from opinsum.linguistics import Knowledge
 from opinsum.summarizer import Preprocessor, Summarizer
 from opinsum.text import Corpus
 from opinsum.training.batches import Batch, Pool
@@ -50,6 +52,7 @@ def prepare(
     seed: int,
     device: torch.device,
     cache: Path | None = None,
+    knowledge: Knowledge | None = None,
 ) -> Material:
     if dev is None:
         clusters, dev = split_off_dev(clusters, seed)
@@ -61,8 +64,10 @@ def prepare(
         "plain": not recipe.features,
         "held_out_share": recipe.held_out_share if recipe.pretrain_steps else 0,
     }
-    compute = partial(compute_features, clusters, dev, base, str(device), **choices)
-    features = cached(cache, (clusters, dev, base and base.vocabulary.words, choices), compute) if cache else compute()
+    knowledge = knowledge or Knowledge()
+    compute = partial(compute_features, clusters, dev, base, str(device), knowledge, **choices)
+    inherited = base and (base.vocabulary.words, base.tags is not None and zlib.crc32(base.tags.tobytes()))
+    features = cached(cache, (clusters, dev, inherited, choices), knowledge, compute) if cache else compute()
 
     targets, first = {}, 0
     for stage, parts in features.train.items():

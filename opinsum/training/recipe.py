@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args, get_origin
 
 from opinsum.errors import OpinsumError
+from opinsum.model.cells import Cell
+from opinsum.model.output import Output
 from opinsum.summarizer import Settings, Summarizer
 
 
@@ -21,7 +23,12 @@ class Recipe:
     copy: bool = True
     tied_output: bool = True
     share_embeddings: bool = True
+    cell: Cell = "lstm"
+    context_output: bool = False
+    output_layer: Output = "softmax"
     features: bool = True
+    linguistic_ranker: bool = False
+    linguistic_input: bool = False
     embed_scale: float = 0.4
 
     units: int = 24
@@ -52,7 +59,7 @@ class Recipe:
     @property
     def architecture(self) -> dict[str, Any]:
         sizes = "embed_size", "hidden_size", "attention_size"
-        options = "separate_units", "copy", "tied_output", "share_embeddings"
+        options = "separate_units", "copy", "tied_output", "share_embeddings", "cell", "context_output", "output_layer"
         return {name: getattr(self, name) for name in sizes + options}
 
 
@@ -68,6 +75,8 @@ PRESETS = {
         tied_output=False,
         share_embeddings=False,
         features=False,
+        linguistic_ranker=True,
+        linguistic_input=True,
         units=5,
         rerank="cosine",
         beam_size=20,
@@ -118,7 +127,9 @@ def make_recipe(preset: str, settings: Mapping[str, object], start: Summarizer |
         raise OpinsumError(f"there is no preset {preset!r}; choose {' or '.join(PRESETS)}")
     recipe, changes = PRESETS[preset], parse_settings(settings)
     if start:
-        fixed = {**start.settings.architecture, "features": start.preprocessor.feature_size > 0}
+        text = start.preprocessor
+        fixed = Recipe().architecture | start.settings.architecture | {"features": not text.plain}
+        fixed |= {"linguistic_ranker": text.knowledge.in_ranker, "linguistic_input": text.knowledge.in_input}
         if clashes := [name for name in fixed if changes.get(name, fixed[name]) != fixed[name]]:
             raise OpinsumError(f"the starting model fixes {', '.join(clashes)}")
         # Pre-training's own rate would wipe out what the model knows.
