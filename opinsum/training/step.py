@@ -47,6 +47,7 @@ class TrainStep:
         shared = dist.is_available() and dist.is_initialized() and dist.get_world_size() > 1
         self._forward = nn.parallel.DistributedDataParallel(model) if shared else model
         self._sparse = optimizer == "adagrad" and model.output is not None and clip_norm is None and not shared
+        self._sparse &= model.output_bias.dtype == torch.float32  # all that the kernels for rows take
         self._graphs: GraphCache[tuple[torch.cuda.CUDAGraph, Tensor]] | None = None
         if device.type == "cuda" and model.ops.capturable and not shared:
             self._graphs = GraphCache(device, RECORDED_SHAPES)

@@ -54,7 +54,7 @@ inline Vec load(const float* from, Index count = kLanes, float fill = 0) {
 }
 
 inline void store(float* to, Vec v, Index count = kLanes) {
-  using Unaligned = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+  typedef Vec Unaligned __attribute__((aligned(4)));  // Clang drops this attribute from a `using`
   if (count >= kLanes) {
     *reinterpret_cast<Unaligned*>(to) = v;
     return;
