@@ -44,14 +44,16 @@ struct Mailbox {
 
   // Writes `value` to `slot` in the block `rank`, and tells that block's copy of this mailbox.
   __device__ __forceinline__ void post(int rank, const void* slot, uint4 value) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1,%2,%3,%4}, [%5];"
-                 ::"r"(address_in_block(slot, rank)), "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w),
-                   "r"(address_in_block(this, rank)) : "memory");
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1,%2,%3,%4}, [%5];" ::"r"(
+                     address_in_block(slot, rank)),
+                 "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(address_in_block(this, rank))
+                 : "memory");
   }
 
   __device__ __forceinline__ void post(int rank, const void* slot, float value) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];"
-                 ::"r"(address_in_block(slot, rank)), "r"(__float_as_uint(value)), "r"(address_in_block(this, rank))
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                     address_in_block(slot, rank)),
+                 "r"(__float_as_uint(value)), "r"(address_in_block(this, rank))
                  : "memory");
   }
 
@@ -59,7 +61,9 @@ struct Mailbox {
   __device__ __forceinline__ void wait(uint32_t delivery, uint32_t bytes) {
     for (uint32_t arrived = 0; !arrived;)
       asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                   : "=r"(arrived) : "r"(shared_address(this)), "r"(delivery & 1) : "memory");
+                   : "=r"(arrived)
+                   : "r"(shared_address(this)), "r"(delivery & 1)
+                   : "memory");
     if (threadIdx.x == kThreads - 1) expect(bytes);
     __syncwarp();
   }

@@ -40,8 +40,13 @@ class SourceAttention {
   };
 
   __device__ __forceinline__ SourceAttention(Shared& shared, const Recurrence& net, const Source& source, int count)
-      : shared_(shared), net_(net), source_(source), all_queries_(shared.queries, count), count_(count),
-        steps_(net.rows / net.sequences), bytes_(sizeof shared.partials + (kForward ? sizeof shared.peaks + sizeof shared.totals : 0)) {
+      : shared_(shared),
+        net_(net),
+        source_(source),
+        all_queries_(shared.queries, count),
+        count_(count),
+        steps_(net.rows / net.sequences),
+        bytes_(sizeof shared.partials + (kForward ? sizeof shared.peaks + sizeof shared.totals : 0)) {
     if (threadIdx.x == 0) shared.mailbox.open(bytes_);
   }
 
@@ -55,7 +60,8 @@ class SourceAttention {
     const bool pointwise = warp() < count_, exists = first + warp() < net_.sequences;
     if (pointwise) {
       all_queries_.send(queries.mine());
-      if (exists && own_unit() < source_.attention) source_.queries[own_row * source_.attention + own_unit()] = queries.mine();
+      if (exists && own_unit() < source_.attention)
+        source_.queries[own_row * source_.attention + own_unit()] = queries.mine();
     }
     const Stretch stretch = own_stretch(first);
     float* scores = source_.weights + (stretch.sequence * steps_ + step) * source_.positions;
@@ -75,8 +81,10 @@ class SourceAttention {
 #pragma unroll
         for (int i = 0; i < kBlocks; ++i) score[p] += weight[i] * quick_tanh(batch.keys[p][i] + query[i]);
         score[p] = warp_sum(score[p]);
-        if (position + p >= stretch.end) score[p] = -INFINITY;
-        else if (lane() == 0) scores[position + p] = score[p];
+        if (position + p >= stretch.end)
+          score[p] = -INFINITY;
+        else if (lane() == 0)
+          scores[position + p] = score[p];
         new_peak = fmaxf(new_peak, score[p]);
       }
       const float shrink = __expf(peak - new_peak);
@@ -124,8 +132,8 @@ class SourceAttention {
 
   // From the gradients of a step's gates to those of its scores and, returned, of its queries.
   __device__ __forceinline__ const SplitVector<kBlocks>* read_back(int64_t first, int step,
-                                                                  const SplitVector<kBlocks>* d_gates,
-                                                                  const SplitVector<kBlocks>& d_output) {
+                                                                   const SplitVector<kBlocks>* d_gates,
+                                                                   const SplitVector<kBlocks>& d_output) {
     const Stretch stretch = own_stretch(first);
     const int64_t row = stretch.sequence * steps_ + step, scores = row * source_.positions;
     float query[kBlocks], d_query[kBlocks] = {}, d_mixed[kBlocks][4];
@@ -215,14 +223,16 @@ class SourceAttention {
     for (int gate = 0; gate < 4; ++gate) {
       const float* part = row + gate * net_.hidden + lane();
 #pragma unroll
-      for (int i = 0; i < kBlocks; ++i) to[i][gate] = wanted && i * kUnits + lane() < net_.hidden ? __ldg(part + i * kUnits) : 0.f;
+      for (int i = 0; i < kBlocks; ++i)
+        to[i][gate] = wanted && i * kUnits + lane() < net_.hidden ? __ldg(part + i * kUnits) : 0.f;
     }
   }
 
   __device__ __forceinline__ void load_positions(const Stretch& stretch, int position, Positions& batch) const {
     const int64_t row = stretch.sequence * source_.positions + position;
 #pragma unroll
-    for (int p = 0; p < kBatch; ++p) load_narrow(source_.keys + (row + p) * source_.attention, batch.keys[p], position + p < stretch.end);
+    for (int p = 0; p < kBatch; ++p)
+      load_narrow(source_.keys + (row + p) * source_.attention, batch.keys[p], position + p < stretch.end);
 #pragma unroll
     for (int p = 0; p < kBatch; ++p)
       load_wide(source_.gate_values + (row + p) * 4 * net_.hidden, batch.values[p], position + p < stretch.end);
@@ -231,7 +241,8 @@ class SourceAttention {
   // Joins the softmaxes of this warp's sequence's readers.
   __device__ __forceinline__ void merge(bool has_unit, int64_t row, float (&gates)[4]) const {
     float peak = kLowest, total = 0.f, context[4] = {};
-    for (int from = warp() + lane() * count_; from < kReaders; from += 32 * count_) peak = fmaxf(peak, shared_.peaks[from]);
+    for (int from = warp() + lane() * count_; from < kReaders; from += 32 * count_)
+      peak = fmaxf(peak, shared_.peaks[from]);
     peak = warp_max(peak);
 #pragma unroll 10
     for (int from = warp(); from < kReaders; from += count_) {

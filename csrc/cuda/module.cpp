@@ -14,8 +14,10 @@ struct Field {
 
   template <class T>
   operator T() const {
-    if constexpr (std::is_pointer_v<T>) return reinterpret_cast<T>(value);
-    else return static_cast<T>(value);
+    if constexpr (std::is_pointer_v<T>)
+      return reinterpret_cast<T>(value);
+    else
+      return static_cast<T>(value);
   }
 };
 

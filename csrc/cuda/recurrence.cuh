@@ -41,8 +41,8 @@ __device__ __forceinline__ Matrix peephole_matrix(const Recurrence& net, const M
 
 // This thread's view of the sequences that its cluster is running.
 struct Group {
-  int length, steps;   // of this thread's sequence, 0 if it has no unit there; of the longest in the group
-  bool has_state;      // whether `state` is the index of this thread's element of a state [D,R,H]
+  int length, steps;  // of this thread's sequence, 0 if it has no unit there; of the longest in the group
+  bool has_state;     // whether `state` is the index of this thread's element of a state [D,R,H]
   int64_t state, first_slot, slot_step;
 
   __device__ __forceinline__ Group(const Recurrence& net, int64_t first, int count) {
@@ -88,11 +88,14 @@ __device__ __forceinline__ int64_t sequences_to_visit(const Recurrence& net, boo
 }
 
 template <int kBlocks, class Attention>
-using Tile = WeightTile<kBlocks, Attention::kPresent || (kBlocks > 5)>;
+using HiddenTile = WeightTile<kBlocks, Attention::kPresent || (kBlocks > 5)>;
+template <int kBlocks, class Attention>
+using PeepholeTile = WeightTile<kBlocks, Attention::kPresent || (kBlocks > 4)>;
 
 template <int kBlocks, class Attention, class Pass>
 struct SharedMemory {
-  typename Tile<kBlocks, Attention>::Shared tiles[2];
+  typename HiddenTile<kBlocks, Attention>::Shared hidden;
+  typename PeepholeTile<kBlocks, Attention>::Shared peephole;
   typename AllGather<kBlocks, 1, 2>::Shared first;
   typename AllGather<kBlocks, std::is_same_v<Pass, Backward> ? 3 : 1, 2>::Shared second;
   typename Attention::Shared attention;
@@ -102,8 +105,8 @@ struct SharedMemory {
 template <int kBlocks, class Attention>
 __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Forward>& shared, const Recurrence& net,
                                     const Forward& io, Attention& attention, int count) {
-  Tile<kBlocks, Attention> hidden(shared.tiles[0], hidden_matrix(net));
-  Tile<kBlocks, Attention> peephole(shared.tiles[1], peephole_matrix(net, attention.query_matrix()));
+  HiddenTile<kBlocks, Attention> hidden(shared.hidden, hidden_matrix(net));
+  PeepholeTile<kBlocks, Attention> peephole(shared.peephole, peephole_matrix(net, attention.query_matrix()));
   AllGather<kBlocks, 1, 2> all_h(shared.first, count), all_c(shared.second, count);
   const int64_t sequences = sequences_to_visit(net, io.h0);
   const int H = net.hidden, gate = own_gate();
@@ -177,8 +180,9 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Forward>& s
 template <int kBlocks, class Attention>
 __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Backward>& shared, const Recurrence& net,
                                     const Backward& io, Attention& attention, int count) {
-  Tile<kBlocks, Attention> hidden(shared.tiles[0], hidden_matrix(net).transposed());
-  Tile<kBlocks, Attention> peephole(shared.tiles[1], peephole_matrix(net, attention.query_matrix()).transposed());
+  HiddenTile<kBlocks, Attention> hidden(shared.hidden, hidden_matrix(net).transposed());
+  PeepholeTile<kBlocks, Attention> peephole(shared.peephole,
+                                            peephole_matrix(net, attention.query_matrix()).transposed());
   AllGather<kBlocks, 1, 2> all_d_output(shared.first, count);
   AllGather<kBlocks, 3, 2> all_d_gates(shared.second, count);
   const int64_t sequences = sequences_to_visit(net, io.d_h);
@@ -232,7 +236,8 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Backward>& 
           d = next_cell_gradients(d_c, input, forget, candidate, previous_c);
           d_c = d.previous_c;
         }
-        all_d_gates.send(d.input, kInput), all_d_gates.send(d.forget, kForget), all_d_gates.send(d.candidate, kCandidate);
+        all_d_gates.send(d.input, kInput), all_d_gates.send(d.forget, kForget),
+            all_d_gates.send(d.candidate, kCandidate);
         if (live) {
           float* to = group.at(io.d_gates, step, 4 * H);
           to[kInput * H] = d.input, to[kForget * H] = d.forget, to[kCandidate * H] = d.candidate;
@@ -251,19 +256,21 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Backward>& 
       shared.from_h[gate].put(sum);
       __syncthreads();
 
-      if (live) d_h = shared.from_h[0].mine() + shared.from_h[1].mine() + shared.from_h[2].mine() + shared.from_h[3].mine();
+      if (live)
+        d_h = shared.from_h[0].mine() + shared.from_h[1].mine() + shared.from_h[2].mine() + shared.from_h[3].mine();
     }
     through_peepholes();
     __syncthreads();
-    if (has_state) io.d_h0[group.state] = d_h, io.d_c0[group.state] = d_c + shared.from_c[0].mine() + shared.from_c[1].mine();
+    if (has_state)
+      io.d_h0[group.state] = d_h, io.d_c0[group.state] = d_c + shared.from_c[0].mine() + shared.from_c[1].mine();
   }
   cluster_sync();  // a block's shared memory must outlive the messages to it
 }
 
 template <int kBlocks, class Attention, class Pass>
 __global__ void __launch_bounds__(kThreads, 1)
-recurrence_kernel(const __grid_constant__ Recurrence net, const __grid_constant__ Pass io,
-                  const __grid_constant__ Source source, int count) {
+    recurrence_kernel(const __grid_constant__ Recurrence net, const __grid_constant__ Pass io,
+                      const __grid_constant__ Source source, int count) {
   extern __shared__ uint4 memory[];
   auto& shared = *reinterpret_cast<SharedMemory<kBlocks, Attention, Pass>*>(memory);
   Attention attention(shared.attention, net, source, count);
@@ -281,11 +288,16 @@ void launch_recurrence(int width, const Recurrence& net, const Pass& io, const S
         net.sequences, net.directions, stream, net, io, source);
   };
   if (net.sequences == 0) return;
-  if (width <= 2 * kUnits) launch(std::integral_constant<int, 2>{});
-  else if (width <= 4 * kUnits) launch(std::integral_constant<int, 4>{});
-  else if (width <= 5 * kUnits) launch(std::integral_constant<int, 5>{});
-  else if (width <= kLargestHidden) launch(std::integral_constant<int, kLargestHidden / kUnits>{});
-  else throw std::invalid_argument("the hidden size does not fit a cluster");
+  if (width <= 2 * kUnits)
+    launch(std::integral_constant<int, 2>{});
+  else if (width <= 4 * kUnits)
+    launch(std::integral_constant<int, 4>{});
+  else if (width <= 5 * kUnits)
+    launch(std::integral_constant<int, 5>{});
+  else if (width <= kLargestHidden)
+    launch(std::integral_constant<int, kLargestHidden / kUnits>{});
+  else
+    throw std::invalid_argument("the hidden size does not fit a cluster");
 }
 
 }  // namespace opinsum

@@ -100,7 +100,8 @@ struct Sums {
 
   __device__ __forceinline__ void put(const Fragment& fragment) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) values[lane() % 4 * 2 + i % 2][warp() % 2 * 16 + i / 2 * 8 + lane() / 4] = fragment.x[i];
+    for (int i = 0; i < 4; ++i)
+      values[lane() % 4 * 2 + i % 2][warp() % 2 * 16 + i / 2 * 8 + lane() / 4] = fragment.x[i];
   }
   __device__ __forceinline__ float mine() const { return values[warp()][lane()]; }
 };
@@ -143,7 +144,8 @@ class WeightTile {
     for (int step = 0; step < kSteps; ++step) {
       uint2 pairs[4];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) pairs[i] = split_pair(values[step][2 * i] * scale.up, values[step][2 * i + 1] * scale.up);
+      for (int i = 0; i < 4; ++i)
+        pairs[i] = split_pair(values[step][2 * i] * scale.up, values[step][2 * i + 1] * scale.up);
       high_[step] = {pairs[0].x, pairs[1].x, pairs[2].x, pairs[3].x};
       low(step) = {pairs[0].y, pairs[1].y, pairs[2].y, pairs[3].y};
     }
@@ -187,8 +189,10 @@ class WeightTile {
   }
 
   __device__ __forceinline__ uint4& low(int step) {
-    if constexpr (kLowInShared) return shared_.low[step][threadIdx.x];
-    else return low_[step];
+    if constexpr (kLowInShared)
+      return shared_.low[step][threadIdx.x];
+    else
+      return low_[step];
   }
 
   Shared& shared_;
