@@ -76,13 +76,15 @@ class Pool:
             keys += self.log_weights[units]
         return units.gather(1, keys.masked_fill(units < 0, -torch.inf).topk(self.units).indices)
 
-    def draw(self, targets: np.ndarray, sampling: str, seed: int, rank: int = 0) -> list[Batch]:
+    def draw(
+        self, targets: np.ndarray, sampling: str, seed: int, rank: int = 0, most_units: int | None = None
+    ) -> list[Batch]:
         """Deal `targets` [steps, processes, batch] anew, like lengths together, into one process's batches.
 
         Processes that draw with one seed get the same shapes in the same order. All host syncs are here.
         """
         rows = torch.as_tensor(targets.ravel(), device=self.device)
-        units = self.sample_units(rows, sampling, torch.Generator(self.device).manual_seed(seed))
+        units = self.sample_units(rows, sampling, torch.Generator(self.device).manual_seed(seed))[:, :most_units]
         source_widths = _round_up(self.table.joined_lengths(units), SOURCE_WIDTHS)
         target_widths = _round_up(self.target_lengths[rows], TARGET_WIDTHS)
         order = (source_widths * LONGEST_TARGET + target_widths).argsort(stable=True).view(targets.shape)

@@ -68,14 +68,15 @@ class Trainer:
 
     def _train(self, plan: Round, progress: Progress) -> Tensor:
         stage, device = self.stage, self.pool.device
-        batches = self.pool.draw(plan.targets, stage.recipe.sampling, plan.seed, rank())
+        batches = self.pool.draw(plan.targets, stage.recipe.sampling, plan.seed, rank(), stage.units)
         seed_device(device, hash((plan.seed, rank())))
         total = torch.zeros((), device=device)
         for first in range(0, len(batches), AVERAGE_EVERY):
             run = batches[first : first + AVERAGE_EVERY]
             for step, batch in enumerate(run, plan.first_step + first):
                 self.step.set_learning_rate(stage.learning_rate(step))
-                total += self.step(*batch)
+                with torch.autocast(device.type, torch.bfloat16, stage.recipe.bfloat16, cache_enabled=False):
+                    total += self.step(*batch)
             done = plan.first_step + first + len(run)
             # The average spans a fixed share of the steps so far, so one setting suits short runs and long.
             self._blend(len(run) / max(len(run), stage.recipe.averaging * done))

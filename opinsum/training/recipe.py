@@ -42,8 +42,10 @@ class Recipe:
     weight_decay: float = 0.05
     clip_norm: float = 1.0
     averaging: float = 0.15
+    bfloat16: bool = False
 
     pretrain_steps: int = 12_000
+    pretrain_units: int = 24
     pretrain_learning_rate: float = 0.002
     pretrain_dropout: float = 0.1
     held_out_share: float = 0.75

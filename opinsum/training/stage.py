@@ -32,6 +32,7 @@ class Stage:
         self.extra = self.targets[:0] if pretraining else targets.get(PRETRAINING, self.targets[:0])
         self.seed = (seed, int(pretraining))
         self.peak_rate = recipe.pretrain_learning_rate if pretraining else recipe.learning_rate
+        self.units = min(recipe.pretrain_units, recipe.units) if pretraining else recipe.units
         self.dropout = recipe.pretrain_dropout if pretraining else recipe.dropout
 
         self.mixed_in = min(len(self.extra), round(recipe.held_out_mix * len(self.targets)))
