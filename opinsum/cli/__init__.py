@@ -10,6 +10,8 @@ from opinsum import __version__
 from opinsum.cli.console import say, show_log
 from opinsum.cli.evaluate import evaluate
 from opinsum.cli.info import info
+from opinsum.cli.reproduce import download, reproduce
+from opinsum.cli.study import ratings, sheets
 from opinsum.cli.summarize import summarize
 from opinsum.cli.train import train
 from opinsum.errors import OpinsumError
@@ -21,6 +23,10 @@ for command in (
     summarize,
     train,
     evaluate,
+    download,
+    reproduce,
+    sheets,
+    ratings,
     info,
 ):
     app.command()(command)

@@ -18,3 +18,12 @@ ReferenceFiles = Annotated[
 ]
 Model = Annotated[Path | None, Option("--model", metavar="DIR", help="A model folder, instead of the bundled model.")]
 Device = Annotated[str, Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
+Vectors = Annotated[
+    Path | None, Option("--vectors", metavar="PATH", help="word2vec or GloVe vectors, or a spaCy model's folder.")
+]
+Spacy = Annotated[
+    str | None, Option("--spacy", metavar="MODEL", help="Annotate with this spaCy model, by name or folder. Slow.")
+]
+Inquirer = Annotated[Path | None, Option("--inquirer", metavar="FILE", help="The General Inquirer, as CSV.")]
+Mpqa = Annotated[Path | None, Option("--mpqa", metavar="FILE", help="MPQA's subjectivity lexicon.")]
+WordNet = Annotated[Path | None, Option("--wordnet", metavar="DIR", help="WordNet's database.")]

@@ -22,15 +22,11 @@ def train(
     start: Annotated[
         str | None, Option("--from", metavar="DIR", help="Go on from a model's folder, or from: bundled.")
     ] = None,
-    vectors: Annotated[
-        Path | None, Option("--vectors", metavar="PATH", help="word2vec or GloVe vectors, or a spaCy model's folder.")
-    ] = None,
-    spacy: Annotated[
-        str | None, Option("--spacy", metavar="MODEL", help="Annotate with this spaCy model, by name or folder. Slow.")
-    ] = None,
-    inquirer: Annotated[Path | None, Option("--inquirer", metavar="FILE", help="The General Inquirer, as CSV.")] = None,
-    mpqa: Annotated[Path | None, Option("--mpqa", metavar="FILE", help="MPQA's subjectivity lexicon.")] = None,
-    wordnet: Annotated[Path | None, Option("--wordnet", metavar="DIR", help="WordNet's database.")] = None,
+    vectors: options.Vectors = None,
+    spacy: options.Spacy = None,
+    inquirer: options.Inquirer = None,
+    mpqa: options.Mpqa = None,
+    wordnet: options.WordNet = None,
     sampling: Annotated[str | None, Option("--sampling", metavar="HOW", help="importance, uniform or top.")] = None,
     units: Annotated[int | None, Option("--units", metavar="K", help="How many sentences the model reads.")] = None,
     changes: Annotated[

@@ -59,6 +59,11 @@ class Annotator:
         self._folder, self._cache = packaged if packaged.is_dir() else folder, cache
         self._done: WeakKeyDictionary[Sentences, Annotation] = WeakKeyDictionary()
 
+    @property
+    def pipeline(self) -> Any:
+        """spaCy's own, for what an Annotation does not hold."""
+        return _pipeline(self._folder)
+
     def annotate(self, sentences: Sentences) -> Annotation:
         if sentences not in self._done:
             texts = _texts(sentences)

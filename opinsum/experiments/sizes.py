@@ -1,0 +1,34 @@
+"""How large the experiments are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Size:
+    seeds: int  # every model is trained this many times
+    unit_counts: tuple[int, ...]  # the values of K in Figure 4
+    settings: dict[str, Any]  # changes to the `paper` preset
+    training_clusters: int | None = None
+    cluster_units: int | None = None
+
+
+SIZES = {
+    "small": Size(
+        seeds=3,
+        unit_counts=(1, 2, 5, 10),
+        settings={
+            "vocab_size": 4000,
+            "embed_size": 64,
+            "hidden_size": 48,
+            "attention_size": 32,
+            "learning_rate": 0.15,
+            "stop_on": "loss",
+            "patience": 1,
+            "linguistic_ranker": False,
+        },
+        training_clusters=2000,
+        cluster_units=20,
+    ),
+    "full": Size(seeds=3, unit_counts=(1, 2, 5, 10, 20), settings={}),
+}
