@@ -58,12 +58,12 @@ class Candidates:
         weights = idf**2 * self.classes.content
         return self._total(self.support.shares[self.index] * weights) / np.sqrt(self._total(weights) + 1e-9)
 
-    def is_sound(self, number: int, verdict: Verdict) -> bool:
+    def is_sound(self, number: int, verdict: Verdict, one_sentence: bool = True) -> bool:
         """One finished sentence that sides with a clear majority, says no word twice and coins no name or figure."""
         ids = self.hypotheses[number]
         words = [self._spell(token) for token in ids]
         stems = [stem(word) for word in " ".join(words).lower().split() if is_content(word)]
-        finished = "." not in words[:-1] and not _DANGLING.intersection([word for word in words if word != "."][-1:])
+        finished = not _DANGLING.intersection([word for word in words if word != "."][-1:])
         # With no title to put back, the subject is "it", which takes no article.
         nameless = not can_name(self.encoding.corpus.titles[self.index])
         misnamed = nameless and any(
@@ -72,7 +72,8 @@ class Candidates:
         return (
             finished
             and not misnamed
-            and 2 <= len(set(stems)) == len(stems)
+            and len(set(stems)) >= 2
+            and (not one_sentence or ("." not in words[:-1] and len(set(stems)) == len(stems)))
             and bool(verdict.allows(self.polarity[number]))
             and all(self._occurs(first, second) for first, second in pairwise(ids) if self._is_claim(first, second))
         )

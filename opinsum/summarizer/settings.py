@@ -10,7 +10,7 @@ from opinsum.errors import OpinsumError
 class Settings:
     """Saved with the model. The defaults were tuned on the development movies; docs/python.md explains each."""
 
-    architecture: dict[str, Any]  # Seq2Seq's arguments, but for the two sizes that the preprocessor fixes
+    architecture: dict[str, Any]  # Seq2Seq's arguments, but for those that the preprocessor fixes
     units: int = 24
     edited: bool = True  # whether the model learned from real summaries
 
@@ -18,6 +18,7 @@ class Settings:
     min_length: int = 6
     max_length: int = 40
     no_repeat_ngram: int = 2
+    one_sentence: bool = True
 
     # What a model with features is asked for.
     length: int = 22

@@ -82,7 +82,7 @@ class Summarizer:
             verdict = verdicts[candidates.index]
             for number in self._ranking(candidates, verdict.lean):
                 fluent = candidates.log_probabilities[number] >= settings.least_log_probability
-                if fluent and candidates.is_sound(number, verdict):
+                if fluent and candidates.is_sound(number, verdict, settings.one_sentence):
                     written[candidates.index] = candidates.text(number)
                     break
         return written
@@ -100,7 +100,7 @@ class Summarizer:
         bonus = settings.word_bonus * (settings.rerank == "consensus") * np.sqrt(support.shares)
         bonus[~(support.allowed if guarded else support.present | ~classes.placeholder)] = -np.inf
         for index, hypotheses, scores in search(
-            self.model, settings, examples, clusters, requests, bonus, classes.once
+            self.model, settings, examples, clusters, requests, bonus, classes.once & settings.one_sentence
         ):
             yield Candidates(hypotheses, scores, index, examples.encoding, support, classes)
 

@@ -39,7 +39,8 @@ def render(tokens: Sequence[str], title: str) -> str:
         if before in ("a", "an"):
             words[-1] = "an" if _VOWEL_SOUND.match(token) else "a"
         words.append("I" + token[1:] if token.partition("'")[0] == "i" else token)
-    if words and words[0] != title and words[0].islower():
-        words[0] = words[0][0].upper() + words[0][1:]
+    for place, (before, word) in enumerate(zip([".", *words], words, strict=False)):
+        if before == "." and word != title and word.islower():
+            words[place] = word[0].upper() + word[1:]
     text = join_tokens(words).rstrip(",;:- ")
     return text if text.endswith((".", "!", "?")) else text + "."

@@ -1,5 +1,6 @@
 """From clusters to a trained Summarizer."""
 
+import logging
 import os
 import zlib
 from collections.abc import Sequence
@@ -8,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import torch.distributed as dist
 
@@ -21,12 +21,15 @@ from opinsum.special_ids import END
 from opinsum.summarizer import Settings, Summarizer
 from opinsum.summarizer.devices import resolve_device
 from opinsum.training.cache import digest
+from opinsum.training.habits import habits
 from opinsum.training.loop import Progress, Trainer, seed_device
 from opinsum.training.material import Material, prepare
 from opinsum.training.recipe import Recipe, make_recipe
 from opinsum.training.stage import SUMMARIES, Stage
 from opinsum.training.vectors import read_vectors, set_embedding
 from opinsum.training.workspace import Checkpoint, Workspace
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -66,6 +69,8 @@ def train(
         raise OpinsumError("start from a model or from word vectors, not both")
     if vectors is not None and not Path(vectors).exists():
         raise OpinsumError(f"{vectors}: no such file or folder")
+    if preset == "paper" and vectors is None and start is None:
+        log.warning("Going without pre-trained word vectors (--vectors PATH)")
     knowledge = _knowledge(recipe, start, cache, spacy=spacy, inquirer=inquirer, mpqa=mpqa, wordnet=wordnet)
     clusters, dev = _read(clusters), None if dev is None else _read(dev)
 
@@ -138,15 +143,13 @@ def _run_stages(
 
 def _settings(recipe: Recipe, material: Material) -> Settings:
     *_, last_stage = material.targets
-    lengths = material.pool.target_lengths.cpu().numpy()[material.targets[last_stage]]
     return Settings(
         architecture=recipe.architecture,
         units=recipe.units,
         edited=last_stage == SUMMARIES,
         beam_size=recipe.beam_size,
         rerank=recipe.rerank,
-        # A model that is asked for a length that it never saw writes nonsense.
-        length=int(np.clip(Settings.length, *np.quantile(lengths, [0.1, 0.9]))),
+        **habits(material, last_stage),
     )
 
 

@@ -1,0 +1,30 @@
+"""The Summarizer's settings that follow from what its model was taught."""
+
+from typing import Any
+
+import numpy as np
+
+from opinsum.summarizer import Settings
+from opinsum.summarizer.preprocessor import LONGEST_TARGET
+from opinsum.text.arrays import offsets
+from opinsum.training.material import Material
+
+_SEVERAL_SENTENCES = 1.5  # full stops a target, on average
+
+
+def habits(material: Material, stage: str) -> dict[str, Any]:
+    """The defaults suit a sentence about many reviews. A headline for one line, or an article's highlights, differ."""
+    pool, rows = material.pool, material.targets[stage]
+    ids, starts, sizes = (part.cpu().numpy() for part in (pool.target_ids, pool.target_starts, pool.cluster_sizes))
+    short, long = np.quantile(np.diff(starts)[rows], [0.1, 0.9])
+    # A model that is asked for a length that it never saw writes nonsense.
+    found: dict[str, Any] = {
+        "length": int(np.clip(Settings.length, short, long)),
+        "min_length": int(np.clip(short, 1, Settings.min_length)),
+    }
+    if np.median(sizes[rows]) < Settings.least_units:  # so little text also says too little of its subject
+        found |= {"least_units": 1, "least_familiarity": 0.0}
+    stops = np.diff(offsets(ids == material.preprocessor.vocabulary.ids.get(".", -1))[starts])
+    if stops[rows].mean() >= _SEVERAL_SENTENCES:
+        found |= {"one_sentence": False, "max_length": LONGEST_TARGET}
+    return found
