@@ -25,7 +25,7 @@ class Opinosis(LexRank):
             import spacy
         except ImportError as error:
             raise OpinsumError(
-                f'Opinosis needs spaCy: run `pip install ".[opinosis]"` in opinsum\'s source folder, '
+                f'Opinosis needs spaCy: run `pip install ".[spacy]"` in opinsum\'s source folder, '
                 f"then `python -m spacy download {TAGGER}`"
             ) from error
         try:

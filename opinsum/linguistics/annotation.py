@@ -76,7 +76,7 @@ class Annotator:
     def _labels(self, texts: list[str]) -> dict[str, bytes]:
         """Each chunk is stored as it is finished, so an interrupted run loses little."""
         model = f"{self.name}-{self.version}"
-        keys = {text: hashlib.sha256(f"{model} {text}".encode(errors="replace")).digest()[:16] for text in texts}
+        keys = {text: hashlib.sha256(f"{model} {text}".encode()).digest()[:16] for text in texts}
         with _database(self._cache) as database:
             query = "SELECT labels FROM sentences WHERE key = ?"
             found = {text: row[0] for text, key in keys.items() for row in database.execute(query, (key,))}
@@ -125,6 +125,7 @@ def _database(folder: Path | None) -> Iterator[sqlite3.Connection]:
 def _texts(sentences: Sentences) -> list[str]:
     """Each sentence's tokens in their own case, joined by spaces."""
     forms = [_TITLE if form == TITLE_MARK else form[:LONGEST_TOKEN] for form in sentences.lexicon.forms]
+    forms = [form.encode(errors="replace").decode() for form in forms]  # JSON may hold half of a surrogate pair
     tokens = np.array(forms, dtype=object)[sentences.forms].tolist()
     spans = zip(sentences.starts[:-1].tolist(), sentences.lengths.clip(max=LONGEST_SENTENCE).tolist(), strict=True)
     return [" ".join(tokens[start : start + length]) for start, length in spans]

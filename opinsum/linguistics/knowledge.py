@@ -103,7 +103,7 @@ class Knowledge:
                     "This model learned from %s %s; other tags may suit it less", model["name"], model["version"]
                 )
         lexicons = {name: WordLists(lists) for name, lists in record.get("lexicons", {}).items()}
-        return cls(*(record.get(use, False) for use in _USES), annotator, lexicons)
+        return cls(**{use: record.get(use, False) for use in _USES}, annotator=annotator, lexicons=lexicons)
 
 
 def _cache_folder(cache: Location) -> Path:
