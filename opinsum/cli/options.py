@@ -24,6 +24,8 @@ Vectors = Annotated[
 Spacy = Annotated[
     str | None, Option("--spacy", metavar="MODEL", help="Annotate with this spaCy model, by name or folder. Slow.")
 ]
-Inquirer = Annotated[Path | None, Option("--inquirer", metavar="FILE", help="The General Inquirer, as CSV.")]
+Inquirer = Annotated[
+    Path | None, Option("--inquirer", metavar="FILE", help="The General Inquirer: inqtabs.txt, or CSV.")
+]
 Mpqa = Annotated[Path | None, Option("--mpqa", metavar="FILE", help="MPQA's subjectivity lexicon.")]
 WordNet = Annotated[Path | None, Option("--wordnet", metavar="DIR", help="WordNet's database.")]

@@ -17,7 +17,7 @@ from opinsum.text.arrays import count_pairs
 
 POLARITIES = ("positive", "negative", "neutral")
 
-_INQUIRER = "the General Inquirer's spreadsheet, from https://inquirer.sites.fas.harvard.edu, saved as CSV"
+_INQUIRER = "the General Inquirer's inqtabs.txt, from https://inquirer.sites.fas.harvard.edu, or the same as .csv"
 _MPQA = "MPQA's subjclueslen1-HLTEMNLP05.tff, from https://mpqa.cs.pitt.edu/lexicons/subj_lexicon"
 _WORDNET = "WordNet's dict folder, from https://wordnet.princeton.edu or Debian's wordnet-base (/usr/share/wordnet)"
 _NOT_CATEGORIES = {"Entry", "Source", "Othtags", "Defined"}
@@ -67,7 +67,8 @@ class WordLists:
 def read_inquirer(path: Path) -> tuple[WordLists, WordLists]:
     """The categories and the polarities. A word counts in its first sense, WORD#1, which is its most common."""
     with unpacking(str(path), csv.Error):
-        rows = csv.DictReader(lines(_text(path, _INQUIRER)), restval="")
+        dialect = "excel" if ".csv" in path.name.lower() else "excel-tab"
+        rows = csv.DictReader(lines(_text(path, _INQUIRER)), restval="", dialect=dialect)
         names = [name for name in rows.fieldnames or () if name not in _NOT_CATEGORIES]
         senses: dict[str, dict[str, str]] = {}
         for row in rows:

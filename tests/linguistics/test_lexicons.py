@@ -15,6 +15,11 @@ def test_the_inquirer_takes_first_senses(lexicons):
     assert polarities.lists == {"positive": ["fun", "superb"], "negative": ["bore"], "neutral": ["plot"]}
 
 
+def test_the_inquirer_with_tabs(lexicons, tmp_path):
+    (tmp_path / "inqtabs.txt").write_text(lexicons["inquirer"].read_text().replace(",", "\t"))
+    assert read_inquirer(tmp_path / "inqtabs.txt") == read_inquirer(lexicons["inquirer"])
+
+
 def test_words_are_found_by_their_stems(lexicons):
     categories, _ = read_inquirer(lexicons["inquirer"])
     assert categories.membership(["boring", "zebra"]).toarray().tolist() == [[0, 1, 1, 0], [0, 0, 0, 0]]
