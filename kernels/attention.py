@@ -74,7 +74,7 @@ def _factored_scores(
             updated = updated + (totals[q] + tl.sum(w * squashed, 1),)  # noqa: RUF005 (Triton has no unpacking)
         totals = updated
     for q in tl.static_range(GROUP):
-        tl.store(scores + q * S + s, 2 * totals[q], (s < count) & (q < queries))
+        tl.store(scores + q * S + s, 2 * totals[q], s < tl.where(q < queries, count, 0))
     return tl.max(largest)
 
 
@@ -174,7 +174,7 @@ def _merge(
     stretches = tl.cdiv(S, STRETCH)
     partials += row * stretches * (D + 4)
     d = part * COLUMNS + tl.arange(0, COLUMNS)
-    maximum, total, mixed = -INFINITY, 0.0, tl.zeros((COLUMNS,), tl.float32)
+    maximum, total, mixed = tl.full((), -INFINITY, tl.float32), 0.0, tl.zeros((COLUMNS,), tl.float32)
     for first in range(0, stretches, BLOCK):
         stretch = first + tl.arange(0, BLOCK)
         at, inside = partials + stretch.to(tl.int64) * (D + 4), stretch < stretches

@@ -77,12 +77,12 @@ def _ban(
     for first in range(tl.where(repeats_matter, 0, length), length + too_short.to(tl.int32), 32):
         t = first + tl.arange(0, 32)
         word = tl.load(said + t, t < length, END).to(tl.int32)
-        banned = (n > 0) & (t >= n - 1) & (t < length)
+        banned = (t >= tl.where(n > 0, n - 1, length)) & (t < length)
         for back in range(1, tl.where(length >= n, n, 0)):
             banned &= tl.load(said + t - back, banned, -1) == tl.load(said + length - back)
         if use_once is not None:
             banned |= tl.load(use_once + word, t < length, 0) != 0
-        banned |= too_short & (t == length)
+        banned |= t == tl.where(too_short, length, -1)
         tl.store(logits + word, -INFINITY, banned)
         tl.debug_barrier()
         neighbours = (word // TILE * TILE)[:, None] + tl.arange(0, TILE)[None, :]

@@ -15,7 +15,7 @@ from opinsum.kernels.product import TILE, SoftmaxGradient, TileStatistics, multi
 def softmax_statistics(maxima: tl.tensor, sums: tl.tensor, row: tl.tensor, V: int) -> tuple[tl.tensor, tl.tensor]:
     """From a row's tiles, its maximum and the log of its sum of exp(x - maximum)."""
     tiles = tl.cdiv(V, TILE)
-    maximum, total = -INFINITY, 0.0
+    maximum, total = tl.full((), -INFINITY, tl.float32), 0.0
     for first in range(0, tiles, 256):
         tile = first + tl.arange(0, 256)
         tile_maxima = tl.load(maxima + row * (tiles | 1) + tile, tile < tiles, -INFINITY)

@@ -196,7 +196,7 @@ def _product(
         total += term * right_scale[None, :]
 
     if bias is not None:
-        total += tl.load(bias + b_rows, part == 0, 0.0)[None, :]
+        total += tl.where(part == 0, tl.load(bias + b_rows), 0.0)[None, :]
     inside = (m[:, None] < M) & (n[None, :] < N)
     if statistics is not None:
         maxima, sums, peaks = statistics

@@ -46,10 +46,12 @@ class GraphCache(Generic[Recording]):
 
     def capture(self, work: Callable[..., Result], *arguments: Any) -> tuple[torch.cuda.CUDAGraph, Result]:
         """Unlike `torch.cuda.graph`, this neither waits for the device nor empties the allocator's cache."""
-        graph = torch.cuda.CUDAGraph()
+        graph, current = torch.cuda.CUDAGraph(), torch.cuda.current_stream(self._stream.device)
+        self._stream.wait_stream(current)  # a capture resets the random state that earlier replays may be reading
         with torch.cuda.stream(self._stream):
             graph.capture_begin(self._pool, capture_error_mode="thread_local")
             try:
                 return graph, work(*arguments)
             finally:
                 graph.capture_end()
+                current.wait_stream(self._stream)
