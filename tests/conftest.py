@@ -65,3 +65,18 @@ def kernel_device(request, monkeypatch):
 def recurrence_device(request, monkeypatch):
     """Also the GPU without its CUDA kernels, as on cards before Hopper."""
     return use_kernels(request.param, monkeypatch)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Calls the command in an empty folder -> its status, output and messages."""
+    from opinsum.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as end:
+            main(list(map(str, arguments)))
+        return end.value.code, *capsys.readouterr()
+
+    return run

@@ -41,13 +41,18 @@ class Claim:
 
     def row(self) -> list[str]:
         counts = Counter(map(_verdict, self.gains.values()))
-        name, weakest = min(self.gains.items(), key=lambda pair: pair[1].value / max(pair[1].margin, 1e-9))
+        name, weakest = min(self.gains.items(), key=lambda pair: _strength(pair[1]))
         tally = " / ".join(str(counts[verdict]) for verdict in (HELD, NOISE, FAILED))
         return [self.text, f"**{self.verdict}**", tally, f"{name}: {weakest.value:+.2f} ± {weakest.margin:.2f}"]
 
 
+def _strength(gain: Measure) -> float:
+    return gain.value / max(gain.margin, 1e-9)  # so that rounding error decides nothing
+
+
 def _verdict(gain: Measure) -> str:
-    return NOISE if abs(gain.value) <= gain.margin else HELD if gain.value > 0 else FAILED
+    strength = _strength(gain)
+    return HELD if strength > 1 else FAILED if strength < -1 else NOISE
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ RIVALS = ("SVR", "Length", "Centroid")
 def run(labs: Mapping[str, Lab]) -> Findings:
     blocks, claims, panels = [], [], {}
     for name, lab in labs.items():
+        lab.setup.progress(description=f"Tuning the rankers ({name})")
         tuned = kept(lab.folder / "rankings.json", partial(_rank, lab.dataset, lab.setup.knowledge))
         found = {ranker: _measure(np.array(scores), lab.test_corpus) for ranker, (_, scores) in tuned.items()}
         rows = ([ranker, tuned[ranker][0], *map(cell, figures.values())] for ranker, figures in found.items())

@@ -16,13 +16,13 @@ class Size:
 SIZES = {
     "small": Size(
         seeds=3,
-        unit_counts=(1, 2, 5, 10),
+        unit_counts=(1, 2, 5),
         settings={
             "vocab_size": 4000,
             "embed_size": 64,
             "hidden_size": 48,
             "attention_size": 32,
-            "learning_rate": 0.15,
+            "batch_size": 16,
             "stop_on": "loss",
             "patience": 1,
             "linguistic_ranker": False,

@@ -11,7 +11,7 @@ from opinsum.experiments.lab import BEST, Lab, Model, System
 from opinsum.experiments.measure import Measure
 
 METRICS = ("bleu-4", "bleu-1", "meteor-nltk", "rouge-su4-recall", "content", "length")
-OURS, UNRANKED, CONTROL = "words (pre-trained) + features", "the same, not re-ranked", "fixed-sentence control"
+OURS, UNRANKED, CONTROL = "words (pre-trained) + features", "without re-ranking", "fixed-sentence control"
 VARIANTS = {
     "words": Model(),
     "words (pre-trained)": Model(pretrained=True),
@@ -31,7 +31,7 @@ def run(labs: Mapping[str, Lab]) -> Findings:
         rows = ([label, *(_cell(system, systems[OURS], m) for m in METRICS)] for label, system in systems.items())
         blocks.append(table([name.capitalize(), *map(HEADINGS.__getitem__, METRICS)], rows))
         claims += _claims(lab, systems, rivals)
-    note = f"\\* differs from *{OURS}* by Wilcoxon's two-sided signed-rank test, p < {SIGNIFICANT}."
+    note = f"\\* differs from the full system, *{OURS}*, by Wilcoxon's two-sided signed-rank test, p < {SIGNIFICANT}."
     return Findings("Summaries (Table 3) and re-ranking", [*blocks, note], claims)
 
 
@@ -54,9 +54,11 @@ def _claims(lab: Lab, systems: Mapping[str, System], rivals: list[str]) -> list[
     bleus = "bleu-4", "bleu-1"
     gains = {"The full system has a higher BLEU than the classic systems": leads(rivals, *bleus)}
     if lab.dataset.name == MOVIES:
-        gains["It also leads them in METEOR and ROUGE"] = leads(rivals, "meteor-nltk", "rouge-su4-recall")
+        gains["The full system leads them in METEOR and ROUGE"] = leads(rivals, "meteor-nltk", "rouge-su4-recall")
     gains |= {
-        "It has the best BLEU of the four variants": leads([name for name in VARIANTS if name != OURS], *bleus),
+        "The full system has the best BLEU of the four variants": leads(
+            [name for name in VARIANTS if name != OURS], *bleus
+        ),
         "Pre-trained vectors help": {HEADINGS[m]: mean(m, True) - mean(m, False) for m in bleus},
         "Features speed convergence": {"Epochs saved": epochs(False) - epochs(True)},
         "Re-ranking helps": leads([UNRANKED], *bleus, "meteor-nltk"),

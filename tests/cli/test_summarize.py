@@ -9,23 +9,11 @@ from pathlib import Path
 import pytest
 
 from opinsum import read_clusters
-from opinsum.cli import console, main
+from opinsum.cli import console
 
 FILMS = Path(__file__).parents[2] / "examples/films.csv"
 COMMAND = [sys.executable, "-m", "opinsum"]
 LONGEST = ["summarize", FILMS, "--group", "film", "--baseline", "longest"]
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as end:
-            main(list(map(str, arguments)))
-        return end.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_bundled_model_summarises_the_example(run):
