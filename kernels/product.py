@@ -46,7 +46,7 @@ class TileStatistics(NamedTuple):
 
     @classmethod
     def empty(cls, rows: int, columns: int, device: torch.device) -> "TileStatistics":
-        return cls(*torch.empty(3, rows, tile_pitch(columns), dtype=torch.float32, device=device))
+        return cls(*(torch.empty(rows, tile_pitch(columns), dtype=torch.float32, device=device) for _ in range(3)))
 
 
 def tile_pitch(columns: int) -> int:
