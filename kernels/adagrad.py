@@ -6,6 +6,8 @@ from torch import Tensor
 
 from opinsum.kernels.common import ceil_div, power_of_two
 
+Tensors = tuple[Tensor, ...]
+
 BLOCK = tl.constexpr(1024)
 
 
@@ -33,10 +35,10 @@ def _dense(
         block -= blocks
 
 
-def dense(parameters: list[Tensor], squares: list[Tensor], grads: list[Tensor], rate: Tensor, eps: float) -> None:
+def adagrad_dense(parameters: Tensors, squares: Tensors, grads: Tensors, rate: Tensor, eps: float) -> None:
     sizes = tuple(parameter.numel() for parameter in parameters)
     blocks = sum(ceil_div(size, BLOCK.value) for size in sizes)
-    _dense[(blocks,)](tuple(parameters), tuple(squares), tuple(grads), sizes, rate, eps)
+    _dense[(blocks,)](parameters, squares, grads, sizes, rate, eps)
 
 
 @triton.jit(do_not_specialize=["N"])
@@ -48,6 +50,7 @@ def _rows(
     grads: tl.tensor,
     rate: tl.tensor,
     eps: float,
+    frozen: int,
     N: int,
     V: int,
     E: tl.constexpr,
@@ -56,7 +59,7 @@ def _rows(
     """`ids` are sorted. The first program of each run sums its gradients, in a fixed order, and updates the row."""
     first = tl.program_id(0)
     row, column = tl.load(ids + first).to(tl.int64), tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
-    if (row != tl.load(ids + first - 1, first > 0, -1)) & (row > 0) & (row < V):
+    if (row != tl.load(ids + first - 1, first > 0, -1)) & (row >= 0) & (row < V) & (row != frozen):
         total, found = tl.zeros((COLUMNS,), tl.float32), 32
         while found == 32:
             place = first + tl.arange(0, 32)
@@ -68,12 +71,12 @@ def _rows(
         _update(parameter + row * E + column, squares + row * E + column, total, column < E, tl.load(rate), eps)
 
 
-def rows(parameter: Tensor, squares: Tensor, ids: Tensor, grads: Tensor, rate: Tensor, eps: float) -> None:
-    """grads [N,E] belong to the rows ids [N]. Row 0 is padding, and stays as it is."""
+def adagrad_rows(
+    parameter: Tensor, squares: Tensor, ids: Tensor, grads: Tensor, rate: Tensor, eps: float, frozen: int
+) -> None:
+    """grads [N,E] belong to the rows ids [N]. Row `frozen` stays as it is."""
     words, width = parameter.shape
     ids, order = (ids.short() if words <= 2**15 else ids.int()).sort(stable=True)  # narrow keys sort in fewer passes
     columns = min(128, power_of_two(width))
     grid = (len(ids), ceil_div(width, columns))
-    _rows[grid](
-        parameter, squares, ids, order, grads.contiguous(), rate, eps, len(ids), words, width, columns, num_warps=1
-    )
+    _rows[grid](parameter, squares, ids, order, grads, rate, eps, frozen, len(ids), words, width, columns, num_warps=1)

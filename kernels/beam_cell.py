@@ -25,7 +25,7 @@ def advance_cell(
     state_gates: tl.tensor,
     word_gates: tl.tensor,
     bias: tl.tensor,
-    previous: tl.tensor,
+    previous_c: tl.tensor,
     tokens: tl.tensor,
     parents: tl.tensor,
     output_peephole: tl.tensor,
@@ -39,7 +39,7 @@ def advance_cell(
     UNITS: tl.constexpr,
     DEPTH: tl.constexpr,
 ) -> None:
-    """A row of `previous` and of `state` is PITCH floats, which begin with h and c."""
+    """Rows of `previous_c` and of `state` lie PITCH floats apart. Those of `state` begin with h and c."""
     row = tl.program_id(0).to(tl.int64) * 16 + tl.arange(0, 16)[:, None]
     read = tl.minimum(row, rows - 1)
     parent, word = read // W * previous_W + tl.load(parents + read), tl.load(tokens + read * held + held - 1)
@@ -48,7 +48,7 @@ def advance_cell(
     output = _gate(shares, 3, unit, H)
     for first in tl.static_range(0, H, DEPTH):
         k = first + tl.arange(0, DEPTH)[None, :]
-        kept = sigmoid(_gate(shares, 1, k, H)) * tl.load(previous + parent * PITCH + H + k, k < H, 0.0)
+        kept = sigmoid(_gate(shares, 1, k, H)) * tl.load(previous_c + parent * PITCH + k, k < H, 0.0)
         added = sigmoid(_gate(shares, 0, k, H)) * tanh(_gate(shares, 2, k, H))
         tl.store(cell + k, kept + added, (row < rows) & (k < H))
     tl.debug_barrier()

@@ -190,4 +190,4 @@ def topk(logits: Tensor, beam_scores: Tensor, k: int, scores: Tensor, beams: Ten
     _read_logits[(batch * width * ceil_div(words, 32 * TILE.value),)](logits, maxima, sums, words, 32)
     _score_rows[(batch * width,)](maxima, sums, beam_scores, row_scores, words, num_warps=1)
     scratch = choice_scratch(batch, width, words, k, logits.device)
-    _topk[(batch,)](logits, row_scores, scratch, scores, beams, tokens, width, words, k, num_warps=8)
+    _topk[(batch,)](logits, row_scores, scratch, scores, beams, tokens, width, words, k, num_warps=16)

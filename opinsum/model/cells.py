@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from opinsum.model.op_sets import OpSet
 from opinsum.ops.decoder import DecoderWeights, Memory
-from opinsum.ops.search import Beams, DecoderState, WordInput
+from opinsum.ops.search import BeamDecoder, Beams, DecoderState, WordInput
 
 Cell = Literal["lstm", "gru", "elman"]
 Update = Callable[[Tensor, Tensor, Tensor], Tensor]  # the input's share of the gates, the state's share, the state
@@ -69,7 +69,7 @@ class PlainCell(nn.Module):
         return self.update(word_gates + self.ops.linear(context, weights.context), self.ops.linear(h, weights.hh), h)
 
 
-class _BeamDecoder:
+class _BeamDecoder(BeamDecoder):
     """These cells have no memory c, so the state holds h twice."""
 
     def __init__(self, cell: PlainCell, words: WordInput, memory: Memory, weights: DecoderWeights) -> None:

@@ -161,8 +161,9 @@ class Seq2Seq(OutputLayer):
         state, beams = decoder.start(), beam_search.first_beams(source.ids, bonus.dtype)
         for _ in range(limits.max_length + 1):
             state = decoder.advance(state, beams)
-            features, gate = self._read_out(state.h, state.context, beams.tokens[..., -1], training=False)
-            beams = chooser.extend(beams, features, None if gate is None else Copying(gate, state.attention))
+            with decoder.looking_ahead(state, self._reads_source):
+                features, gate = self._read_out(state.h, state.context, beams.tokens[..., -1], training=False)
+                beams = chooser.extend(beams, features, None if gate is None else Copying(gate, state.attention))
             yield beams, partial(beam_search.ranked, bonus=bonus, limits=limits)
 
     def _log_probs(

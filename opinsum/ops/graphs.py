@@ -1,5 +1,6 @@
 """Replays GPU work from CUDA graphs, so that the host launches nothing one kernel at a time."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, TypeVar
@@ -10,6 +11,8 @@ from torch import Tensor
 Recording = TypeVar("Recording")
 Result = TypeVar("Result")
 Inputs = Sequence[Tensor | None]
+
+_capturing = threading.Lock()  # torch allows one capture at a time
 
 
 class GraphCache(Generic[Recording]):
@@ -48,7 +51,7 @@ class GraphCache(Generic[Recording]):
         """Unlike `torch.cuda.graph`, this neither waits for the device nor empties the allocator's cache."""
         graph, current = torch.cuda.CUDAGraph(), torch.cuda.current_stream(self._stream.device)
         self._stream.wait_stream(current)  # a capture resets the random state that earlier replays may be reading
-        with torch.cuda.stream(self._stream):
+        with _capturing, torch.cuda.stream(self._stream):
             graph.capture_begin(self._pool, capture_error_mode="thread_local")
             try:
                 return graph, work(*arguments)

@@ -4,6 +4,7 @@ Each is an object that lives for one search, so that a backend can prepare weigh
 classes here are the references; a backend offers subclasses of the same names.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import torch
@@ -80,6 +81,13 @@ class BeamDecoder:
         word_gates = self.stepper.linear(F.embedding(beams.tokens[..., -1], embedding), weight) + bias[:, None]
         h, c = self.stepper.advance(word_gates, context, (h, c))
         return DecoderState(h, c, *self.stepper.attend(h))
+
+    def looking_ahead(self, state: DecoderState, context_needed: bool) -> AbstractContextManager[None]:
+        """Surrounds the choice of words after each `advance`, during which a backend may prepare the next step.
+
+        Such a backend fills in the state's context and attention on entry if they are needed, or else by the exit.
+        """
+        return nullcontext()
 
 
 class WordChooser:

@@ -45,9 +45,9 @@ def exercise():
     ]
     ops.additive_attention(*inputs).sum().backward()
     ops.beam_topk(torch.randn(1, 20, 2000), torch.randn(1, 20), 20)
-    weights, rate = [torch.ones(40, 300), torch.ones(7)], torch.ones(())
-    adagrad.dense(weights, weights, weights, rate, 1e-10)
-    adagrad.rows(weights[0], weights[0], torch.arange(40), weights[0], rate, 1e-10)
+    weights, rate = (torch.ones(40, 300), torch.ones(7)), torch.ones(())
+    adagrad.adagrad_dense(weights, weights, weights, rate, 1e-10)
+    adagrad.adagrad_rows(weights[0], weights[0], torch.arange(40), weights[0], rate, 1e-10, 0)
 
 
 LIMITS = SimpleNamespace(beam_size=20, min_length=1, max_length=5, no_repeat_ngram=2)

@@ -1,5 +1,7 @@
 """Streams, graphs, devices, sizes and untrusted lengths on a real GPU."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from numerics import DEFAULT_OPTIONS, assert_close, random_ids, sharpen, twins
@@ -107,3 +109,15 @@ def test_replayed_searches_see_new_sources_and_new_weights(options):
         got, want = (twin.generate(*source, 4, 2, 20) for twin in (model, reference))
         assert torch.equal(got.tokens, want.tokens)
         assert_close(got.scores, want.scores)
+
+
+def test_threads_share_a_model():
+    model = sharpen(fused.Seq2Seq(300, 24, 16, 8, **DEFAULT_OPTIONS).cuda())
+    sources = [random_ids([40, 7], 300, "cuda", separators=0.1) for _ in range(12)]
+
+    def search(source):
+        return model.generate(*source, 4, 2, 9).tokens.tolist()
+
+    alone = list(map(search, sources))
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(search, sources)) == alone

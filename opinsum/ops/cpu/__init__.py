@@ -1,6 +1,10 @@
 """The CPU backend: the SIMD kernels of csrc/cpu, in the fastest instruction set that this processor has."""
 
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
+from torch.optim.adagrad import adagrad
 
 from opinsum import _cpu
 from opinsum.ops.cpu import search
@@ -27,6 +31,15 @@ WordChooser = search.WordChooser
 instruction_sets = _cpu.instruction_sets
 instruction_set = _cpu.instruction_set
 use_instruction_set = _cpu.use_instruction_set
+
+
+def adagrad_dense(
+    parameters: Sequence[Tensor], squares: Sequence[Tensor], grads: Sequence[Tensor], rate: Tensor, eps: float
+) -> None:
+    """Torch's own kernel is already bound by memory."""
+    steps = torch.zeros(len(parameters))  # only a decaying rate would read these
+    tensors = map(list, (parameters, grads, squares, steps))
+    adagrad(*tensors, fused=True, lr=float(rate), weight_decay=0, lr_decay=0, eps=eps, maximize=False)  # type: ignore[misc, arg-type]
 
 
 def decoder_fits(keys: Tensor, hidden: int) -> bool:

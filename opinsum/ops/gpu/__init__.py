@@ -2,6 +2,7 @@
 
 import torch
 
+from opinsum.kernels.adagrad import adagrad_dense, adagrad_rows
 from opinsum.kernels.attention import attention_forward
 from opinsum.kernels.attention_gradients import attention_backward, scores_backward
 from opinsum.kernels.topk import topk
@@ -21,6 +22,8 @@ __all__ = [
     "PROJECTS_VALUES",
     "BeamDecoder",
     "WordChooser",
+    "adagrad_dense",
+    "adagrad_rows",
     "attention_backward",
     "attention_forward",
     "decoder_backward",

@@ -1,5 +1,9 @@
 """A search step on the GPU, in few launches and with no wait for the device."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -14,6 +18,12 @@ from opinsum.ops import search
 from opinsum.ops.decoder import DecoderWeights, Memory
 from opinsum.ops.gpu.products import needs_float32
 from opinsum.ops.search import Beams, Copying, DecoderState, Rules, WordInput
+
+
+@cache
+def _side_stream(main: torch.cuda.Stream) -> torch.cuda.Stream:
+    """One for each stream, since the allocator keeps its free blocks by stream."""
+    return type(main)()
 
 
 class BeamDecoder(search.BeamDecoder):
@@ -31,26 +41,48 @@ class BeamDecoder(search.BeamDecoder):
         self.pitch = from_state.shape[1]
 
     def start(self) -> DecoderState:
-        return self._attend(self.bias.new_zeros(len(self.bias), 1, self.pitch))
+        state = self._unpack(self.bias.new_zeros(len(self.bias), 1, self.pitch))
+        self._attend(state)
+        self._project(state)
+        return state
 
     def advance(self, state: DecoderState, beams: Beams) -> DecoderState:
-        (batch, width, held), previous_width = beams.tokens.shape, state.h.shape[1]
-        previous = state.h.as_strided((batch * previous_width, self.pitch), (self.pitch, 1))
-        state_gates = multiply(previous, self.state_weight, previous.new_empty(len(previous), 4 * self.hidden))
-        packed = previous.new_empty(batch, width, self.pitch)
+        batch, width, held = beams.tokens.shape
+        packed = self.bias.new_empty(batch, width, self.pitch)
         advance_cell[(ceil_div(batch * width, 16), ceil_div(self.hidden, 64))](
-            state_gates, self.word_gates, self.bias, previous, beams.tokens, beams.parents, self.output_peephole,
-            packed, batch * width, width, previous_width, held, self.hidden, self.pitch, 64, 64, num_warps=8,
+            self.state_gates, self.word_gates, self.bias, state.c, beams.tokens, beams.parents, self.output_peephole,
+            packed, batch * width, width, state.c.shape[1], held, self.hidden, self.pitch, 64, 64, num_warps=8,
         )  # fmt: skip
-        return self._attend(packed)
+        return self._unpack(packed)
 
-    def _attend(self, packed: Tensor) -> DecoderState:
+    @contextmanager
+    def looking_ahead(self, state: DecoderState, context_needed: bool) -> Iterator[None]:
+        """Choosing words leaves most of the card idle, so the next step's products run beside it."""
+        if context_needed:
+            self._attend(state)
+        streams = torch.get_device_module(state.h.device)
+        main, side = streams.current_stream(), _side_stream(streams.current_stream())
+        side.wait_stream(main)
+        with streams.stream(side):
+            if not context_needed:
+                self._attend(state)
+            self._project(state)
+        yield
+        main.wait_stream(side)
+
+    def _unpack(self, packed: Tensor) -> DecoderState:
+        h, c, context = packed.split([self.hidden, self.hidden, self.memory.values.shape[2]], 2)
+        return DecoderState(h, c, context, packed.new_empty(*packed.shape[:2], self.memory.keys.shape[1]))
+
+    def _attend(self, state: DecoderState) -> None:
         keys, values, lengths = self.memory
-        h, c, context = packed.split([self.hidden, self.hidden, values.shape[2]], 2)
-        query, weights = (packed.new_empty(*packed.shape[:2], size) for size in (keys.shape[2], keys.shape[1]))
-        multiply(h.flatten(0, 1), self.query_weight, query)
-        attention_forward(query, keys, values, self.score_weight, lengths, None, context, weights)
-        return DecoderState(h, c, context, weights)
+        query = multiply(state.h.flatten(0, 1), self.query_weight, state.h.new_empty(*state.h.shape[:2], keys.shape[2]))
+        attention_forward(query, keys, values, self.score_weight, lengths, None, state.context, state.attention)
+
+    def _project(self, state: DecoderState) -> None:
+        rows = state.h.shape[0] * state.h.shape[1]
+        packed = state.h.as_strided((rows, self.pitch), (self.pitch, 1))
+        self.state_gates = multiply(packed, self.state_weight, packed.new_empty(rows, 4 * self.hidden))
 
 
 class WordChooser(search.WordChooser):
@@ -82,5 +114,5 @@ class WordChooser(search.WordChooser):
             beams.tokens.new_empty(batch, k, held + 1), logits.new_empty(batch, k), beams.parents.new_empty(batch, k)
         )
         scratch = choice_scratch(batch, width, words, k, logits.device)
-        extend_beams[(batch,)](logits, row_scores, scratch, beams.tokens, *grown, width, words, k, held, num_warps=8)
+        extend_beams[(batch,)](logits, row_scores, scratch, beams.tokens, *grown, width, words, k, held, num_warps=16)
         return grown
