@@ -6,6 +6,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from opinsum import eager, fused
+from opinsum.ops import decoder
 
 TOLERANCE = 2e-5
 DEFAULT_OPTIONS = {"separate_units": True, "copy": True, "tied_output": True, "share_embeddings": True}
@@ -63,6 +64,32 @@ def assert_twins_agree(module, reference, *inputs, call=None, tolerance=TOLERANC
         reference.parameters(),
         tolerance,
     )
+
+
+def with_state(layer, x, h, c, lengths=None):
+    return layer(x, (h, c), lengths)
+
+
+def check_ragged(device, lengths, hidden, **options):
+    layer, reference = twins("PeepholeLSTM", device, 5, hidden, batch_first=True, **options)
+    x = leaf(len(lengths), max(lengths), 5, device=device)
+    state = [leaf(layer.num_layers * (1 + layer.bidirectional), len(lengths), hidden, device=device) for _ in "hc"]
+    assert_twins_agree(layer, reference, x, *state, torch.tensor(lengths), call=with_state)
+
+
+def check_decoder(device, lengths, steps, hidden, width):
+    batch, positions, depth = len(lengths), max(lengths), 2 * hidden
+    source = [leaf(batch, positions, size, device=device) for size in (width, depth)]
+    shapes = [(width, hidden), (width,), (4 * hidden, depth), (4 * hidden, hidden), (3 * hidden, hidden)]
+    weights = [leaf(*shape, device=device, scale=shape[-1] ** -0.5) for shape in shapes]
+
+    def bound(decode):
+        return lambda gates, keys, values, lengths, *weights: decode(
+            gates, decoder.Memory(keys, values, lengths), decoder.DecoderWeights(*weights)
+        )
+
+    inputs = [leaf(batch, steps, 4 * hidden, device=device), *source, torch.tensor(lengths, device=device), *weights]
+    assert_agree(bound(decoder.decode), bound(decoder.reference), inputs)
 
 
 def random_ids(lengths, vocab_size, device, separators=0.0):

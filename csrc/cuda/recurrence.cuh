@@ -21,10 +21,6 @@ __device__ __forceinline__ float sigmoid(float x) { return __fdividef(1.f, 1.f +
 __device__ __forceinline__ int own_gate() { return warp() / 2; }
 __device__ __forceinline__ int direction() { return blockIdx.z; }
 
-__device__ __forceinline__ void prefetch(const float* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 // Far enough ahead to hide device memory's latency.
 constexpr int kPrefetchSteps = 4;
 
@@ -74,9 +70,8 @@ struct Group {
 };
 
 // Without a state, empty sequences need no visit, and the units of a source end in thousands of them.
-__device__ __forceinline__ int64_t sequences_to_visit(const Recurrence& net, bool has_state) {
+__device__ __forceinline__ int64_t sequences_to_visit(const Recurrence& net, bool has_state, int (&counts)[kWarps]) {
   if (has_state || !net.lengths) return net.sequences;
-  __shared__ int counts[kWarps];
   int count = 0;
 #pragma unroll 8
   for (int sequence = threadIdx.x; sequence < net.sequences; sequence += kThreads)
@@ -100,6 +95,7 @@ struct SharedMemory {
   typename AllGather<kBlocks, std::is_same_v<Pass, Backward> ? 3 : 1, 2>::Shared second;
   typename Attention::Shared attention;
   Sums from_h[4], from_c[3];
+  int counts[kWarps];
 };
 
 template <int kBlocks, class Attention>
@@ -108,7 +104,7 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Forward>& s
   HiddenTile<kBlocks, Attention> hidden(shared.hidden, hidden_matrix(net));
   PeepholeTile<kBlocks, Attention> peephole(shared.peephole, peephole_matrix(net, attention.query_matrix()));
   AllGather<kBlocks, 1, 2> all_h(shared.first, count), all_c(shared.second, count);
-  const int64_t sequences = sequences_to_visit(net, io.h0);
+  const int64_t sequences = sequences_to_visit(net, io.h0, shared.counts);
   const int H = net.hidden, gate = own_gate();
   const bool pointwise = warp() < count;
   cluster_sync();
@@ -185,7 +181,7 @@ __device__ __forceinline__ void run(SharedMemory<kBlocks, Attention, Backward>& 
                                             peephole_matrix(net, attention.query_matrix()).transposed());
   AllGather<kBlocks, 1, 2> all_d_output(shared.first, count);
   AllGather<kBlocks, 3, 2> all_d_gates(shared.second, count);
-  const int64_t sequences = sequences_to_visit(net, io.d_h);
+  const int64_t sequences = sequences_to_visit(net, io.d_h, shared.counts);
   const int H = net.hidden, gate = own_gate();
   const bool pointwise = warp() < count;
   cluster_sync();
@@ -271,8 +267,7 @@ template <int kBlocks, class Attention, class Pass>
 __global__ void __launch_bounds__(kThreads, 1)
     recurrence_kernel(const __grid_constant__ Recurrence net, const __grid_constant__ Pass io,
                       const __grid_constant__ Source source, int count) {
-  extern __shared__ uint4 memory[];
-  auto& shared = *reinterpret_cast<SharedMemory<kBlocks, Attention, Pass>*>(memory);
+  auto& shared = *static_cast<SharedMemory<kBlocks, Attention, Pass>*>(shared_memory());
   Attention attention(shared.attention, net, source, count);
   run(shared, net, io, attention, count);
 }
@@ -284,7 +279,7 @@ void launch_recurrence(int width, const Recurrence& net, const Pass& io, const S
     constexpr int kBlocks = decltype(blocks)::value;
     constexpr int kBytes = sizeof(SharedMemory<kBlocks, Attention<kBlocks, Pass>, Pass>);
     static_assert(kBytes <= 226 * 1024, "Hopper has 227 KB of shared memory a block");
-    launch_clusters<recurrence_kernel<kBlocks, Attention<kBlocks, Pass>, Pass>, kBlocks, kBytes, kSequences>(
+    launch_clusters<recurrence_kernel<kBlocks, Attention<kBlocks, Pass>, Pass>, kBlocks, kThreads, kBytes, kSequences>(
         net.sequences, net.directions, stream, net, io, source);
   };
   if (net.sequences == 0) return;

@@ -4,11 +4,17 @@
 // half products then give a float product; the high one alone serves TF32 and the 16-bit types.
 #pragma once
 
-#include <cuda_fp16.h>
-
-#include "cluster.cuh"
+#include <hopper.cuh>
 
 namespace opinsum {
+
+constexpr int kWarps = 8, kThreads = 32 * kWarps;
+constexpr unsigned kAllLanes = ~0u;
+
+__device__ __forceinline__ int lane() { return threadIdx.x % 32; }
+__device__ __forceinline__ int warp() { return threadIdx.x / 32; }
+// The grid is exactly one cluster wide.
+__device__ __forceinline__ int block_rank() { return blockIdx.x; }
 
 // A block owns a warp's width of hidden units. An mma tile has a column for each sequence.
 constexpr int kUnits = 32, kSequences = 8;
@@ -168,11 +174,11 @@ class WeightTile {
       Fragment part;
 #pragma unroll
       for (int i = 0; kExact && i < 2; ++i) {
-        mma(part, low(2 * block + i), operands[i].x, operands[i].y);
-        mma(part, high_[2 * block + i], operands[i].z, operands[i].w);
+        mma(part.x, low(2 * block + i), operands[i].x, operands[i].y);
+        mma(part.x, high_[2 * block + i], operands[i].z, operands[i].w);
       }
 #pragma unroll
-      for (int i = 0; i < 2; ++i) mma(part, high_[2 * block + i], operands[i].x, operands[i].y);
+      for (int i = 0; i < 2; ++i) mma(part.x, high_[2 * block + i], operands[i].x, operands[i].y);
       const float2 scales = *reinterpret_cast<const float2*>(&vector.scales[block][lane() % 4 * 2]);
 #pragma unroll
       for (int i = 0; i < 4; ++i) total.x[i] += part.x[i] * (i % 2 ? scales.y : scales.x);
@@ -180,12 +186,6 @@ class WeightTile {
 #pragma unroll
     for (int i = 0; i < 4; ++i) sum.x[i] += total.x[i] * scale_;
     return sum;
-  }
-
-  static __device__ __forceinline__ void mma(Fragment& sum, uint4 a, uint32_t b0, uint32_t b1) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sum.x[0]), "+f"(sum.x[1]), "+f"(sum.x[2]), "+f"(sum.x[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
   }
 
   __device__ __forceinline__ uint4& low(int step) {

@@ -3,22 +3,11 @@ import pytest
 import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from numerics import assert_agree, assert_close, assert_twins_agree, leaf, twins
+from numerics import assert_agree, assert_close, assert_twins_agree, check_ragged, leaf, twins
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from opinsum import eager, fused
-
-
-def with_state(layer, x, h, c, lengths=None):
-    return layer(x, (h, c), lengths)
-
-
-def check_ragged(device, lengths, hidden, **options):
-    layer, reference = twins("PeepholeLSTM", device, 5, hidden, batch_first=True, **options)
-    x = leaf(len(lengths), max(lengths), 5, device=device)
-    state = [leaf(layer.num_layers * (1 + layer.bidirectional), len(lengths), hidden, device=device) for _ in "hc"]
-    assert_twins_agree(layer, reference, x, *state, torch.tensor(lengths), call=with_state)
 
 
 def test_the_cell_is_equation_5():

@@ -1,6 +1,8 @@
-// Messages between the blocks of a Hopper thread-block cluster, and the launch of such clusters.
+// All that is particular to the hardware: tensor cores, messages between the blocks of a cluster, and its launch.
+// tests/kernels/emulator has a header of the same name that runs the kernels on a CPU.
 #pragma once
 
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include <algorithm>
@@ -9,13 +11,21 @@
 
 namespace opinsum {
 
-constexpr int kWarps = 8, kThreads = 32 * kWarps;
-constexpr unsigned kAllLanes = ~0u;
+// sum[16,8] += a[16,16] * b[16,8], in halves with float sums.
+__device__ __forceinline__ void mma(float (&sum)[4], uint4 a, uint32_t b0, uint32_t b1) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+}
 
-__device__ __forceinline__ int lane() { return threadIdx.x % 32; }
-__device__ __forceinline__ int warp() { return threadIdx.x / 32; }
-// Clusters lie along x, and the grid's x is exactly one cluster wide.
-__device__ __forceinline__ int block_rank() { return blockIdx.x; }
+__device__ __forceinline__ void prefetch(const float* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+__device__ __forceinline__ void* shared_memory() {
+  extern __shared__ uint4 memory[];
+  return memory;
+}
 
 __device__ __forceinline__ void cluster_sync() {
   asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
@@ -64,7 +74,7 @@ struct Mailbox {
                    : "=r"(arrived)
                    : "r"(shared_address(this)), "r"(delivery & 1)
                    : "memory");
-    if (threadIdx.x == kThreads - 1) expect(bytes);
+    if (threadIdx.x == blockDim.x - 1) expect(bytes);
     __syncwarp();
   }
 
@@ -81,7 +91,7 @@ inline void check(cudaError_t status) {
 
 // Launches as many clusters as the card holds at once, at most, and shares the sequences evenly among them. The
 // kernel's last argument is how many sequences a cluster takes at a time.
-template <auto kKernel, int kBlocks, int kSharedBytes, int kMostSequences, class... Arguments>
+template <auto kKernel, int kBlocks, int kThreads, int kSharedBytes, int kMostSequences, class... Arguments>
 void launch_clusters(int64_t sequences, int directions, cudaStream_t stream, const Arguments&... arguments) {
   cudaLaunchAttribute shape = {};
   shape.id = cudaLaunchAttributeClusterDimension;
