@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opinsum.kernels.common import ceil_div, multiprocessors, sigmoid, tanh
 
-SEQUENCES, UNITS, DEPTH = tl.constexpr(16), tl.constexpr(32), tl.constexpr(64)
+SEQUENCES, UNITS, DEPTH = tl.constexpr(16), tl.constexpr(32), tl.constexpr(32)
 # The fields of the tape.
 INPUT, FORGET, CANDIDATE, OUTPUT, PREVIOUS_H, PREVIOUS_C, CELL, FIELDS = (tl.constexpr(i) for i in range(8))
 # A team's exchange holds this many arrays [SEQUENCES,H].

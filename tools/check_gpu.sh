@@ -3,6 +3,7 @@
 #   tools/check_gpu.sh [build] [test] [sanitize] [benchmark]    all four by default; results go to $RESULTS
 set -euo pipefail
 cd "$(dirname "$0")/.."
+export OPINSUM_CUDA_KERNELS=${OPINSUM_CUDA_KERNELS:-1}
 results=${RESULTS:-.benchmarks}
 workers=$(($(nproc) > 12 ? 12 : $(nproc)))
 mkdir -p "$results"

@@ -1,5 +1,6 @@
 """Launches the recurrences: the persistent CUDA kernels where they fit, and Triton otherwise."""
 
+import os
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,8 +21,12 @@ _cuda: Any = import_module("opinsum._cuda") if find_spec("opinsum._cuda") else N
 
 @cache
 def cluster_capacity(device: torch.device) -> int:
-    """The largest hidden size that the CUDA kernels serve here: 0 without Hopper, or if they were not built."""
-    usable = _cuda and device.type == "cuda" and torch.cuda.get_device_capability(device) == (9, 0)
+    """The largest hidden size that the CUDA kernels serve here: 0 without Hopper, or if they were not built.
+
+    They have passed their tests in emulation only, so they must be asked for.
+    """
+    wanted = os.environ.get("OPINSUM_CUDA_KERNELS") == "1"
+    usable = wanted and _cuda and device.type == "cuda" and torch.cuda.get_device_capability(device) == (9, 0)
     return _cuda.LARGEST_HIDDEN if usable and _cuda.driver_is_usable() else 0
 
 
