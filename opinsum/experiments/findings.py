@@ -79,7 +79,7 @@ class Plot:
                 places, style = np.arange(len(points)), marker + ("-" if self.x_label else "")
                 axes.errorbar(places + shift, values, margins, fmt=style, label=name, elinewidth=0.8, markersize=5)
                 axes.set_xticks(places, list(points))
-            axes.set(title=title, xlabel=self.x_label)
+            axes.set(title=title, xlabel=self.x_label, ylim=np.clip(axes.get_ylim(), 0, 100))
             axes.grid(axis="y", alpha=0.3)
         figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
         with atomic_path(folder / self.file) as scratch:

@@ -40,7 +40,7 @@ def _is_sentence(doc: "Doc") -> bool:
 
 
 def _is_loose(token: "Token") -> bool:
-    """The word lacks what its kind needs, or is said twice in a row."""
+    """The token lacks what its kind needs, is said twice in a row, or leaves a comma hanging."""
     if token.lower_ in ("a", "an", "the") and token.dep_ != "det":
         return True
     if token.lower_ in ("a", "an") and token.head.tag_ == "NNS":
@@ -49,4 +49,7 @@ def _is_loose(token: "Token") -> bool:
         return True
     if token.dep_ == "cc" and not token.head.conjuncts:
         return True
-    return token.dep_ == "dep" or (token.is_alpha and token.i > 0 and token.lower_ == token.nbor(-1).lower_)
+    previous = token.nbor(-1).lower_ if token.i else ""
+    if previous == "," and token.text in (",", "."):
+        return True
+    return token.dep_ == "dep" or (token.is_alpha and token.lower_ == previous)

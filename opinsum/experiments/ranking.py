@@ -18,9 +18,9 @@ from opinsum.importance.ranker import group_metrics
 from opinsum.linguistics import Knowledge
 from opinsum.text import Background, Corpus
 
-PAIR_WEIGHTS, L2S, COSTS = (0.0, 0.001, 0.01, 0.1, 1.0), (10.0, 100.0, 1000.0, 10_000.0), (0.001, 0.01, 0.1, 1.0)
+PAIR_WEIGHTS, L2S = (0.0, 0.001, 0.01, 0.1, 1.0), (10.0, 100.0, 1000.0, 10_000.0)
+COSTS = (0.0001, 0.001, 0.01, 0.1)
 RANKER, RIDGE, LEXICAL = "Pairwise ridge", "Plain ridge", "Pairwise, lexical features"
-RIVALS = ("SVR", "Length", "Centroid")
 
 
 def run(labs: Mapping[str, Lab]) -> Findings:
@@ -33,14 +33,15 @@ def run(labs: Mapping[str, Lab]) -> Findings:
         blocks.append(table([name.capitalize(), "Chosen", *found[RANKER]], rows, text_columns=2))
         panels[name.capitalize()] = found
         claims += [
-            Claim(f"The ranker beats SVR, length and centroid ({name})", _gains(found, RIVALS)),
-            Claim(f"The pairwise term improves plain ridge ({name})", _gains(found, (RIDGE,))),
+            Claim(f"The ranker beats length and centroid ({name})", _gains(found, "Length", "Centroid")),
+            Claim(f"The ranker beats SVR ({name})", _gains(found, "SVR")),
+            Claim(f"The pairwise term improves plain ridge ({name})", _gains(found, RIDGE)),
         ]
     note = "λ, β and SVR's C are chosen by NDCG@5 on the development clusters. The lexical features need no spaCy."
     return Findings("Importance estimation (Figure 2)", [*blocks, note], claims, Plot("ranking.png", panels))
 
 
-def _gains(found: Mapping[str, Mapping[str, Measure]], rivals: tuple[str, ...]) -> dict[str, Measure]:
+def _gains(found: Mapping[str, Mapping[str, Measure]], *rivals: str) -> dict[str, Measure]:
     ours = found[RANKER]
     return {f"{metric} over {rival}": ours[metric] - found[rival][metric] for rival in rivals for metric in ours}
 

@@ -15,7 +15,7 @@ class Size:
 
 SIZES = {
     "small": Size(
-        seeds=3,
+        seeds=4,
         unit_counts=(1, 2, 5),
         settings={
             "vocab_size": 4000,
@@ -30,5 +30,5 @@ SIZES = {
         training_clusters=2000,
         cluster_units=20,
     ),
-    "full": Size(seeds=3, unit_counts=(1, 2, 5, 10, 20), settings={}),
+    "full": Size(seeds=4, unit_counts=(1, 2, 5, 10, 20), settings={}),
 }

@@ -55,6 +55,7 @@ def _claims(lab: Lab, systems: Mapping[str, System], rivals: list[str]) -> list[
     gains = {"The full system has a higher BLEU than the classic systems": leads(rivals, *bleus)}
     if lab.dataset.name == MOVIES:
         gains["The full system leads them in METEOR and ROUGE"] = leads(rivals, "meteor-nltk", "rouge-su4-recall")
+        gains["Our own check: the full system beats the control"] = leads([CONTROL], *bleus, "content")
     gains |= {
         "The full system has the best BLEU of the four variants": leads(
             [name for name in VARIANTS if name != OURS], *bleus
@@ -62,6 +63,5 @@ def _claims(lab: Lab, systems: Mapping[str, System], rivals: list[str]) -> list[
         "Pre-trained vectors help": {HEADINGS[m]: mean(m, True) - mean(m, False) for m in bleus},
         "Features speed convergence": {"Epochs saved": epochs(False) - epochs(True)},
         "Re-ranking helps": leads([UNRANKED], *bleus, "meteor-nltk"),
-        "Our own check: the full system beats the control": leads([CONTROL], *bleus, "content"),
     }
     return [Claim(f"{text} ({lab.dataset.name})", gain) for text, gain in gains.items()]

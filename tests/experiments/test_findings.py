@@ -56,7 +56,8 @@ def test_the_grammar_measure_tells_sentences_from_faults():
         "Tell No One is a smart thriller with the.",
         "Tell No One is a smart smart thriller.",
         "It has a strong performances.",
+        "Tell No One is a thriller,.",
         "",
         *shuffled(sound),
     ]
-    assert well_formed(parser, sound + faulty, ["Tell No One"] * 10) == [True] * 2 + [False] * 8
+    assert well_formed(parser, sound + faulty, ["Tell No One"] * 11) == [True] * 2 + [False] * 9
