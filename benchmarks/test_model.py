@@ -11,7 +11,7 @@ from opinsum.training.step import TrainStep
 WORDS, BEAM = 25, 20
 MODELS = {
     "paper": ((20_000, 300, 150, 100), {}),
-    "default": ((12_000, 256, 256, 128), DEFAULT_OPTIONS),
+    "default": ((9_000, 192, 192, 96), DEFAULT_OPTIONS | {"feature_size": 13}),
 }
 CONTENDERS = ["fused", "eager", "compile", "nn.LSTM", "nn.LSTM+compile"]
 
@@ -40,7 +40,8 @@ def prepare(name, batch, size, device):
 
     rows = [words(size) if name == "paper" else units() for _ in range(batch)]
     source, lengths = pad_sequence(rows, batch_first=True).to(device), torch.tensor(list(map(len, rows))).to(device)
-    return *pair, source, lengths, words(batch * WORDS).view(batch, WORDS).to(device)
+    features = torch.randn(*source.shape, pair[0].feature_size, device=device) if pair[0].feature_size else None
+    return *pair, (source, lengths, features), words(batch * WORDS).view(batch, WORDS).to(device)
 
 
 def describe(work, name, batch, size):
@@ -61,21 +62,21 @@ def checker(contender, want, tolerance):
 
 
 @matches(
-    cpu=[("paper", 32, 128), ("default", 32, 24), ("paper", 32, 128, "bfloat16")],
-    cuda=[("paper", 32, 128), ("paper", 32, 2048), ("default", 32, 24)],
+    cpu=[("paper", 32, 128), ("default", 32, 16), ("paper", 32, 128, "bfloat16")],
+    cuda=[("paper", 32, 128), ("paper", 32, 2048), ("default", 32, 16)],
     contenders=CONTENDERS,
     too_slow=left_out,
 )
 def test_training_step(measure, device, sizes, contender):
     name, batch, size, *precision = sizes
-    model, reference, source, lengths, target = prepare(name, batch, size, device)
-    data = source, lengths, target, torch.full_like(lengths, WORDS)
+    model, reference, (source, lengths, features), target = prepare(name, batch, size, device)
+    data = source, lengths, target, torch.full_like(lengths, WORDS), features
     with torch.no_grad():
         want = reference(*data)
     step, rival, prepared = (
         TrainStep(model, learning_rate=1e-4),
         rivals.Model(model, contender),
-        rivals.Batch(*data[:2], None),
+        rivals.Batch(source, lengths, features),
     )
     parameters = rival.trained_parameters()
     squares = [torch.full_like(parameter, 1e-20) for parameter in parameters]
@@ -97,20 +98,20 @@ def test_training_step(measure, device, sizes, contender):
 
 
 @matches(
-    cpu=[("paper", 1, 128), ("paper", 8, 128), ("default", 1, 24), ("default", 8, 24)],
-    cuda=[("paper", 1, 128), ("paper", 64, 128), ("default", 1, 24), ("default", 64, 24)],
+    cpu=[("paper", 1, 128), ("paper", 8, 128), ("default", 1, 16), ("default", 8, 16)],
+    cuda=[("paper", 1, 128), ("paper", 64, 128), ("default", 1, 16), ("default", 64, 16)],
     contenders=CONTENDERS,
     too_slow=left_out,
 )
 def test_decode(measure, device, sizes, contender):
-    model, reference, source, lengths, _ = prepare(*sizes, device)
+    model, reference, (source, lengths, features), _ = prepare(*sizes, device)
     length = WORDS - 1  # and the end
-    want = reference.generate(source[:1], lengths[:1], BEAM, length, length).scores[0, 0]
-    rival, prepared = rivals.Model(model, contender), rivals.Batch(source, lengths, None)
+    want = reference.generate(source, lengths, BEAM, length, length, source_features=features).scores[0, 0]
+    rival, prepared = rivals.Model(model, contender), rivals.Batch(source, lengths, features)
 
     def run():
         if contender == "fused":
-            return model.generate(source, lengths, BEAM, length, length).scores
+            return model.generate(source, lengths, BEAM, length, length, source_features=features).scores
         return rival.search(prepared, BEAM, length)
 
     check = checker(contender, want, 2e-5)
