@@ -1,48 +1,45 @@
 """The hypotheses for one cluster: which are sound, and which is best."""
 
+import re
 from functools import cache, cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from opinsum.special_ids import TITLE
-from opinsum.summarizer.support import Support, WordClasses
+from opinsum.special_ids import END, START, TITLE
+from opinsum.summarizer.support import Support
 from opinsum.summarizer.verdict import Verdict
 from opinsum.text import Sentences
 from opinsum.text.corpus import SUMMARY_WORDS
 from opinsum.text.rendering import can_name, render
 from opinsum.text.sentiment import polarity
-from opinsum.text.vocabulary import Encoding
-from opinsum.text.words import is_content, is_number, stem
+from opinsum.text.vocabulary import MERGED
+from opinsum.text.words import TITLE_MARK, is_content, is_number, stem
 
-_DANGLING = frozenset({"a", "an", "the", "and", "or", "but", "of", "its", "their", ",", "--"})
+_FINAL_FUNCTION_WORDS = frozenset(
+    {"enough", "own", "well", "all", "ever", "it", "itself", "them", "one", "again", "out"}
+)
 _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
+# Over the vocabulary's words: a role given to someone whom the reviews do not show in it, or "a best".
+_FAULT = re.compile(
+    r"performances? (?:from|by) (?:<performer \d+> (?:, )?(?:and )?)*(?:<(?:maker|full name|name) \d|\S*director)"
+    r"|<(?:maker|full name|name) \d+> 's? performance"
+    r"|(?:director|filmmaker) <(?:performer|name) \d"
+    r"|\ban? (?:best|worst|finest)\b"
+)
 
 
 class Candidates:
     """`hypotheses` are ids; `log_probabilities` are per token, the end included."""
 
-    def __init__(
-        self,
-        hypotheses: list[np.ndarray],
-        scores: np.ndarray,
-        index: int,
-        encoding: Encoding,
-        support: Support,
-        classes: WordClasses,
-    ) -> None:
-        self.hypotheses, self.index, self.encoding, self.support, self.classes = (
-            hypotheses,
-            index,
-            encoding,
-            support,
-            classes,
-        )
-        self._spell = cache(partial(encoding.spell, index))
+    def __init__(self, hypotheses: list[np.ndarray], scores: np.ndarray, index: int, support: Support) -> None:
+        self.hypotheses, self.index, self.support = hypotheses, index, support
+        self.encoding, self.classes = support.encoding, support.classes
+        self._spell = cache(partial(self.encoding.spell, index))
         lengths = np.array([len(ids) for ids in hypotheses])
         self.log_probabilities = scores / (lengths + 1)
         unused = np.zeros(len(lengths))
-        self.sentences = Sentences(classes.lexicon, np.concatenate(hypotheses), lengths, unused, unused, unused)
+        self.sentences = Sentences(self.classes.lexicon, np.concatenate(hypotheses), lengths, unused, unused, unused)
 
     @cached_property
     def polarity(self) -> np.ndarray:
@@ -52,6 +49,32 @@ class Candidates:
         """As `Corpus.centrality`."""
         words = self._total(self.classes.content)
         return self._total(self.support.shares[self.index]) / (words + SUMMARY_WORDS)
+
+    def leaps(self) -> np.ndarray:
+        """How often each joins two content words that no review uses near each other. A name counts thrice."""
+        classes, span = self.classes, self.encoding.tokens(self.index)
+        ids = self.encoding.unit_ids[span]
+        content = (ids != MERGED) & classes.content[ids]
+        stems, sentence = classes.stems[ids[content]], self.encoding.corpus.units.sentence[span][content]
+        seen = [_pair_keys(stems[:-gap], stems[gap:])[sentence[:-gap] == sentence[gap:]] for gap in (1, 2, 3)]
+
+        content = classes.content[self.sentences.forms]
+        said, hypothesis = self.sentences.forms[content], self.sentences.sentence[content]
+        unseen = ~np.isin(_pair_keys(classes.stems[said[:-1]], classes.stems[said[1:]]), np.concatenate(seen))
+        named = self.support.named[self.index][said]
+        weights = unseen * (hypothesis[:-1] == hypothesis[1:]) * (1 + 2 * (named[:-1] | named[1:]))
+        return np.bincount(hypothesis[1:], weights, len(self.hypotheses))
+
+    @cached_property
+    def new_phrases(self) -> np.ndarray:
+        """How many runs of three tokens in each, its two ends counted, no review has."""
+        span = self.encoding.tokens(self.index)
+        ids, sentence = self.encoding.unit_ids[span], self.encoding.corpus.units.sentence[span]
+        read = _triple_keys(ids[ids != MERGED], sentence[ids != MERGED])
+        return self.sentences.count(~np.isin(_triple_keys(self.sentences.forms, self.sentences.sentence), read))
+
+    def has_title(self) -> np.ndarray:
+        return self.sentences.count(self.sentences.forms == TITLE) > 0
 
     def cosine(self, idf: np.ndarray) -> np.ndarray:
         """In proportion to the TF-IDF cosine of each with the whole cluster."""
@@ -63,15 +86,18 @@ class Candidates:
         ids = self.hypotheses[number]
         words = [self._spell(token) for token in ids]
         stems = [stem(word) for word in " ".join(words).lower().split() if is_content(word)]
-        finished = not _DANGLING.intersection([word for word in words if word != "."][-1:])
-        # With no title to put back, the subject is "it", which takes no article.
+        last = next((word.lower() for word in reversed(words) if word != "."), ".")
+        finished = is_content(last) or last == TITLE_MARK or last in _FINAL_FUNCTION_WORDS
+        # With no title to put back, the subject is "it", which takes no article. Nor does "The Hangover".
         nameless = not can_name(self.encoding.corpus.titles[self.index])
-        misnamed = nameless and any(
-            token == TITLE and word in _DETERMINERS for word, token in zip(words, ids[1:], strict=False)
+        misnamed = any(
+            word in _DETERMINERS and (after.startswith("The ") or (nameless and after == TITLE_MARK))
+            for word, after in pairwise(words)
         )
         return (
             finished
             and not misnamed
+            and not _FAULT.search(" ".join(self.encoding.vocabulary.words[token] for token in ids))
             and len(set(stems)) >= 2
             and (not one_sentence or ("." not in words[:-1] and len(set(stems)) == len(stems)))
             and bool(verdict.allows(self.polarity[number]))
@@ -94,3 +120,15 @@ class Candidates:
 
     def _total(self, per_id: np.ndarray) -> np.ndarray:
         return self.sentences.count(per_id[self.sentences.forms])
+
+
+def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One number for each pair, whichever comes first."""
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+
+
+def _triple_keys(ids: np.ndarray, sentence: np.ndarray) -> np.ndarray:
+    """One number for each token with its two neighbours."""
+    before = np.where(np.diff(sentence, prepend=-1), START, np.roll(ids, 1)).astype(np.int64)
+    after = np.where(np.diff(sentence, append=-1), END, np.roll(ids, -1))
+    return (before << 21 | ids) << 21 | after

@@ -17,6 +17,7 @@ from opinsum.text.vocabulary import MERGED, Encoding
 
 LONGEST_UNIT, LONGEST_TARGET = 60, 80
 TOKEN_FEATURES, CONTROLS = 8, 5
+LENGTH_BLUR = 6  # tokens
 TOP_WORDS = 10  # about the content words of a summary
 
 
@@ -51,7 +52,7 @@ class Preprocessor:
         cls,
         corpus: Corpus,
         dev: Corpus | None = None,
-        vocab_size: int = 12_000,
+        vocab_size: int = 9_000,
         plain: bool = False,
         base: "Preprocessor | None" = None,
         device: str = "auto",
@@ -162,7 +163,9 @@ def _describe(corpus: Corpus, written: np.ndarray) -> np.ndarray:
     coverage = np.minimum(overlap(references, shares) / np.maximum(most, 1e-9), 1.25)
     supported = overlap(references, with_values(shares, np.ones_like(shares.data)))
     support = supported / np.maximum(np.diff(references.bags.indptr), 1)
-    return controls(corpus.edited, polarity(references), coverage, support, _lengths(references, written))
+    # A model that is told a summary's exact length pads or breaks off its sentence to meet it.
+    blur = np.random.default_rng(0).normal(0, LENGTH_BLUR * corpus.edited, len(references))
+    return controls(corpus.edited, polarity(references), coverage, support, _lengths(references, written) + blur)
 
 
 def _kept_tokens(sentences: Sentences, wanted: np.ndarray, longest: int) -> np.ndarray:

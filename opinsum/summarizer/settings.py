@@ -11,29 +11,35 @@ class Settings:
     """Saved with the model. The defaults were tuned on the development movies; docs/python.md explains each."""
 
     architecture: dict[str, Any]  # Seq2Seq's arguments, but for those that the preprocessor fixes
-    units: int = 24
+    units: int = 48
     edited: bool = True  # whether the model learned from real summaries
 
-    beam_size: int = 12
+    beam_size: int = 24
     min_length: int = 6
     max_length: int = 40
-    no_repeat_ngram: int = 2
+    no_repeat_ngram: int = 3
     one_sentence: bool = True
 
     # What a model with features is asked for.
-    length: int = 22
-    coverage: float = 0.65
-    sentiment: float = 0.9
+    length: int = 20
+    coverage: float = 0.75
+    sentiment: float = 1.0
 
     rerank: Literal["consensus", "cosine", "none"] = "consensus"
-    word_bonus: float = 1.0
-    content_weight: float = 10.0
-    verdict_weight: float = 0.3
+    word_bonus: float = 0.3
+    title_bonus: float = 3.0
+    name_penalty: float = 1.0
+    stock_penalty: float = 4.0
+    content_weight: float = 35.0
+    leap_penalty: float = 0.06
+    phrase_penalty: float = 0.03
+    verdict_weight: float = 0.6
 
-    # Below any of these the summary is extractive.
+    # Beyond any of these the summary is extractive.
     least_units: int = 5
     least_familiarity: float = 0.5
     least_log_probability: float = -3.5
+    most_new_phrases: int = 100
 
     def __post_init__(self) -> None:
         for name, kind in self.__annotations__.items():

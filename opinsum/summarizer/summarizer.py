@@ -82,7 +82,8 @@ class Summarizer:
             verdict = verdicts[candidates.index]
             for number in self._ranking(candidates, verdict.lean):
                 fluent = candidates.log_probabilities[number] >= settings.least_log_probability
-                if fluent and candidates.is_sound(number, verdict, settings.one_sentence):
+                grounded = candidates.new_phrases[number] <= settings.most_new_phrases
+                if fluent and grounded and candidates.is_sound(number, verdict, settings.one_sentence):
                     written[candidates.index] = candidates.text(number)
                     break
         return written
@@ -97,12 +98,12 @@ class Summarizer:
         support = Support(examples.encoding, classes)
         requests = controls(settings.edited, settings.sentiment * leans, settings.coverage, 1.0, settings.length)
         requests = requests[:, :0] if self.preprocessor.plain else requests
-        bonus = settings.word_bonus * (settings.rerank == "consensus") * np.sqrt(support.shares)
+        bonus = support.bonus(settings) * (settings.rerank == "consensus")
         bonus[~(support.allowed if guarded else support.present | ~classes.placeholder)] = -np.inf
         for index, hypotheses, scores in search(
             self.model, settings, examples, clusters, requests, bonus, classes.once & settings.one_sentence
         ):
-            yield Candidates(hypotheses, scores, index, examples.encoding, support, classes)
+            yield Candidates(hypotheses, scores, index, support)
 
     def _ranking(self, candidates: Candidates, lean: float) -> np.ndarray:
         settings = self.settings
@@ -112,7 +113,9 @@ class Summarizer:
             merit = candidates.cosine(self._idf)
         else:
             merit = candidates.log_probabilities + settings.content_weight * candidates.consensus()
-            merit += settings.verdict_weight * lean * candidates.polarity
+            merit += settings.verdict_weight * lean * candidates.polarity - settings.leap_penalty * candidates.leaps()
+            merit += settings.title_bonus / 8 * candidates.has_title()
+            merit -= settings.phrase_penalty * candidates.new_phrases
         return np.argsort(-merit, kind="stable")
 
     @cached_property

@@ -145,7 +145,7 @@ def _settings(recipe: Recipe, material: Material) -> Settings:
     *_, last_stage = material.targets
     return Settings(
         architecture=recipe.architecture,
-        units=recipe.units,
+        units=recipe.units * recipe.units_factor,
         edited=last_stage == SUMMARIES,
         beam_size=recipe.beam_size,
         rerank=recipe.rerank,

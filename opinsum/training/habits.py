@@ -8,8 +8,13 @@ from opinsum.summarizer import Settings
 from opinsum.summarizer.preprocessor import LONGEST_TARGET
 from opinsum.text.arrays import offsets
 from opinsum.training.material import Material
+from opinsum.training.stage import PRETRAINING
 
 _SEVERAL_SENTENCES = 1.5  # full stops a target, on average
+
+# A few thousand sentences teach a subject's words but not how to join them, so such a model may only splice phrases.
+_ENOUGH_SENTENCES = 100_000
+_CAUTIOUS = {"length": 10, "coverage": 0.6, "most_new_phrases": 1}
 
 
 def habits(material: Material, stage: str) -> dict[str, Any]:
@@ -17,11 +22,10 @@ def habits(material: Material, stage: str) -> dict[str, Any]:
     pool, rows = material.pool, material.targets[stage]
     ids, starts, sizes = (part.cpu().numpy() for part in (pool.target_ids, pool.target_starts, pool.cluster_sizes))
     short, long = np.quantile(np.diff(starts)[rows], [0.1, 0.9])
+    found: dict[str, Any] = dict(_CAUTIOUS) if stage == PRETRAINING and len(rows) < _ENOUGH_SENTENCES else {}
     # A model that is asked for a length that it never saw writes nonsense.
-    found: dict[str, Any] = {
-        "length": int(np.clip(Settings.length, short, long)),
-        "min_length": int(np.clip(short, 1, Settings.min_length)),
-    }
+    found["length"] = int(np.clip(found.get("length", Settings.length), short, long))
+    found["min_length"] = int(np.clip(short, 1, Settings.min_length))
     if np.median(sizes[rows]) < Settings.least_units:  # so little text also says too little of its subject
         found |= {"least_units": 1, "least_familiarity": 0.0}
     stops = np.diff(offsets(ids == material.preprocessor.vocabulary.ids.get(".", -1))[starts])

@@ -15,10 +15,10 @@ from opinsum.summarizer import Settings, Summarizer
 class Recipe:
     """Every setting of a training run. The defaults are the `default` preset; docs/training.md explains each."""
 
-    vocab_size: int = 12_000
-    embed_size: int = 256
-    hidden_size: int = 256
-    attention_size: int = 128
+    vocab_size: int = 9_000
+    embed_size: int = 192
+    hidden_size: int = 192
+    attention_size: int = 96
     separate_units: bool = True
     copy: bool = True
     tied_output: bool = True
@@ -31,7 +31,8 @@ class Recipe:
     linguistic_input: bool = False
     embed_scale: float = 0.4
 
-    units: int = 24
+    units: int = 16
+    units_factor: int = 3
     sampling: Literal["importance", "uniform", "top"] = "importance"
     rerank: Literal["consensus", "cosine"] = "consensus"
     beam_size: int = Settings.beam_size
@@ -44,16 +45,16 @@ class Recipe:
     averaging: float = 0.15
     bfloat16: bool = False
 
-    pretrain_steps: int = 12_000
-    pretrain_units: int = 24
-    pretrain_learning_rate: float = 0.002
-    pretrain_dropout: float = 0.1
+    pretrain_steps: int = 11_000
+    pretrain_units: int = 5
+    pretrain_learning_rate: float = 0.003
+    pretrain_dropout: float = 0.0
     held_out_share: float = 0.75
 
-    epochs: int = 8
-    learning_rate: float = 0.0007
+    epochs: int = 5
+    learning_rate: float = 0.001
     dropout: float = 0.2
-    held_out_mix: float = 1.0
+    held_out_mix: float = 0.3
 
     stop_on: Literal["loss", "bleu"] = "loss"
     patience: int = 2
@@ -80,6 +81,7 @@ PRESETS = {
         linguistic_ranker=True,
         linguistic_input=True,
         units=5,
+        units_factor=1,
         rerank="cosine",
         beam_size=20,
         optimizer="adagrad",
@@ -113,6 +115,7 @@ _CEILINGS = {
     "hidden_size": 4096,
     "attention_size": 4096,
     "units": 512,
+    "units_factor": 16,
     "beam_size": 100,
     "batch_size": 4096,
     "averaging": 1,

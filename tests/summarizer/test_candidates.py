@@ -14,12 +14,12 @@ FILM = Cluster(["A great turn by Meg Ryan.", "Two hours of great fun with Tom Ha
 def film():
     seen = Corpus.from_clusters([FILM, Cluster(["A thriller from 1999, by Spielberg, with a star, is awful and"])])
     vocabulary = Vocabulary.build(seen, 100, placeholders=False)
-    encoding, classes = vocabulary.encode(Corpus.from_clusters([FILM])), WordClasses(vocabulary)
-    return encoding, Support(encoding, classes), classes
+    encoding = vocabulary.encode(Corpus.from_clusters([FILM]))
+    return encoding, Support(encoding, WordClasses(vocabulary))
 
 
 def test_only_supported_words_are_allowed(film):
-    encoding, support, _ = film
+    encoding, support = film
     words = ["is", "star", "ryan", "two", "thriller", "1999", "spielberg", "<unknown>"]
     assert [word for word in words if support.allowed[0, encoding.vocabulary.ids[word]]] == words[:4]
 
@@ -39,4 +39,4 @@ def test_only_supported_words_are_allowed(film):
 def test_soundness(film, text, is_sound):
     encoding = film[0]
     ids = np.array([encoding.vocabulary.ids[word] for word in text.split()])
-    assert Candidates([ids], np.zeros(1), 0, *film).is_sound(0, judge(FILM, encoding.corpus, 0)) == is_sound
+    assert Candidates([ids], np.zeros(1), 0, film[1]).is_sound(0, judge(FILM, encoding.corpus, 0)) == is_sound

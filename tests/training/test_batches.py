@@ -100,7 +100,7 @@ def test_a_long_epoch_is_cut_into_rounds_that_cover_it_once():
 
 def test_summaries_are_mixed_with_held_out_sentences_and_stop_when_patience_runs_out():
     targets = {PRETRAINING: np.arange(1000), SUMMARIES: np.arange(1000, 1064)}
-    stage = Stage(SUMMARIES, targets, Recipe(patience=2, held_out_mix=0.5), seed=0, processes=1)
+    stage = Stage(SUMMARIES, targets, Recipe(epochs=8, patience=2, held_out_mix=0.5), seed=0, processes=1)
     plans = list(rounds(stage, [5, 4, 4.5, 3, 3.1, 3.2, 1, 1]))
     assert len(plans) == 6
     assert all(((plan.targets >= 1000).sum(), plan.targets.size) == (64, 96) for plan in plans)
