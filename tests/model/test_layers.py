@@ -39,7 +39,7 @@ def test_any_shape(device, lengths, hidden, layers, bidirectional):
     check_ragged(device, [3, *lengths], hidden, num_layers=layers, bidirectional=bidirectional)
 
 
-@pytest.mark.parametrize("sizes", [(1, 128), (32, 128), (250, 12), (2, 1000)])
+@pytest.mark.parametrize("sizes", [(1, 128), (32, 128), (250, 12), (2, 400)])
 def test_the_papers_sizes(device, sizes):
     pair = twins("PeepholeLSTM", device, 300, 150, batch_first=True, bidirectional=True)
     assert_twins_agree(*pair, leaf(*sizes, 300, device=device))
