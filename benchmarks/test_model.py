@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 from opinsum.special_ids import FIRST_WORD, SEG, TITLE
 from opinsum.training.step import TrainStep
 
-WORDS, BEAM = 25, 20
+WORDS, BEAMS = 25, {"paper": 20, "default": 24}
 MODELS = {
     "paper": ((20_000, 300, 150, 100), {}),
     "default": ((9_000, 192, 192, 96), DEFAULT_OPTIONS | {"feature_size": 13}),
@@ -98,22 +98,22 @@ def test_training_step(measure, device, sizes, contender):
 
 
 @matches(
-    cpu=[("paper", 1, 128), ("paper", 8, 128), ("default", 1, 16), ("default", 8, 16)],
-    cuda=[("paper", 1, 128), ("paper", 64, 128), ("default", 1, 16), ("default", 64, 16)],
+    cpu=[("paper", 1, 128), ("paper", 8, 128), ("default", 1, 48), ("default", 8, 48)],
+    cuda=[("paper", 1, 128), ("paper", 64, 128), ("default", 1, 48), ("default", 64, 48)],
     contenders=CONTENDERS,
     too_slow=left_out,
 )
 def test_decode(measure, device, sizes, contender):
     model, reference, (source, lengths, features), _ = prepare(*sizes, device)
-    length = WORDS - 1  # and the end
-    want = reference.generate(source, lengths, BEAM, length, length, source_features=features).scores[0, 0]
+    beam, length = BEAMS[sizes[0]], WORDS - 1  # and the end
+    want = reference.generate(source, lengths, beam, length, length, source_features=features).scores[0, 0]
     rival, prepared = rivals.Model(model, contender), rivals.Batch(source, lengths, features)
 
     def run():
         if contender == "fused":
-            return model.generate(source, lengths, BEAM, length, length, source_features=features).scores
-        return rival.search(prepared, BEAM, length)
+            return model.generate(source, lengths, beam, length, length, source_features=features).scores
+        return rival.search(prepared, beam, length)
 
     check = checker(contender, want, 2e-5)
-    operations = 2 * multiplications(model, lengths.sum(), len(source) * BEAM * WORDS)
+    operations = 2 * multiplications(model, lengths.sum(), len(source) * beam * WORDS)
     measure(describe("Decode", *sizes), device, contender, run, lambda scores: check(scores[0].max()), operations)
