@@ -24,6 +24,37 @@ def test_only_supported_words_are_allowed(film):
     assert [word for word in words if support.allowed[0, encoding.vocabulary.ids[word]]] == words[:4]
 
 
+def candidates_of(units, *texts):
+    corpus = Corpus.from_clusters([Cluster(units)])
+    vocabulary = Vocabulary.build(corpus, 300)
+    hypotheses = [np.array([vocabulary.ids[word.replace("_", " ")] for word in text.split()]) for text in texts]
+    support = Support(vocabulary.encode(corpus), WordClasses(vocabulary))
+    return Candidates(hypotheses, np.zeros(len(texts)), 0, support), judge(Cluster(units), corpus, 0)
+
+
+def test_a_director_gives_no_performance():
+    units = ["A great film by director Ada Quill.", "It has a great performance from Bo Lund."]
+    candidates, verdict = candidates_of(
+        units, *(f"a great performance from <{kind}_0> ." for kind in ("performer", "maker"))
+    )
+    assert [candidates.is_sound(number, verdict) for number in (0, 1)] == [True, False]
+    assert candidates.text(0) == "A great performance from Bo Lund."
+
+
+def test_joins_that_no_review_makes_are_counted():
+    candidates, _ = candidates_of(
+        ["the room was small .", "the staff was kind ."], "the room was small .", "the room was kind ."
+    )
+    assert list(candidates.leaps()) == [0, 1]
+    assert list(candidates.new_phrases) == [0, 1]
+
+
+def test_one_voice_in_many_makes_no_superlative_and_no_name():
+    candidates, _ = candidates_of(["The best and oddest since Cy Marsh.", *["a fine film"] * 40], "fine")
+    ids, allowed = candidates.encoding.vocabulary.ids, candidates.support.allowed[0]
+    assert [allowed[ids[word]] for word in ("oddest", "best", "<full name 0>")] == [True, False, False]
+
+
 @pytest.mark.parametrize(
     ("text", "is_sound"),
     [

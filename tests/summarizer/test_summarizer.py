@@ -3,14 +3,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import count, islice, pairwise
+from itertools import count, islice
 
 import pytest
 import torch
 
 from opinsum import Cluster, OpinsumError, read_clusters
 from opinsum.summary import Opinions
-from opinsum.text import Corpus, content_stems, split_sentences, tokenize
+from opinsum.text import Corpus, content_stems, split_sentences
 from opinsum.text.sentiment import polarity
 
 RAVES = [
@@ -90,8 +90,7 @@ def test_scant_input(bundled, units):
 
 
 def test_no_loop(bundled):
-    pairs = list(pairwise(tokenize(bundled.summarize(["funny, funny, funny and smart"] * 10).text)))
-    assert len(pairs) < 8
+    assert bundled.summarize(["funny, funny, funny and smart"] * 10).text.count("funny") <= 3
 
 
 def test_ratings_decide_the_verdict(bundled):
@@ -152,13 +151,13 @@ def test_bad_input(bundled, units, ratings, message):
         bundled.summarize(units, ratings=ratings)
 
 
-def test_first_run_with_an_empty_home(tmp_path):
-    program = f"import opinsum; print(opinsum.Summarizer.load(device='cpu').summarize({RAVES}).method)"
+def test_first_run_with_an_empty_home(bundled, tmp_path):
+    program = f"import opinsum; print(opinsum.Summarizer.load(device='cpu').summarize({RAVES}).text)"
     environment = os.environ | {"HOME": str(tmp_path), "NLTK_DATA": str(tmp_path)}
     result = subprocess.run(
         [sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True
     )
-    assert result.stdout.strip() in ("abstractive", "extractive")
+    assert result.stdout.strip() == bundled.summarize(RAVES).text
     assert not list(tmp_path.iterdir())
 
 
