@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-COLUMNS = ["Work", "opinsum", "Eager", "Best rival", "× eager", "× best", "× floor", "Peak MB, ours / eager's"]
+COLUMNS = ["Work", "opinsum", "Eager", "Best rival", "× eager", "× best", "Of peak", "Peak MB, ours / eager's"]
 
 
 def read(paths):
@@ -20,33 +20,34 @@ def read(paths):
     return works
 
 
+def seconds(result):
+    return result["seconds"]
+
+
 def duration(result):
-    for unit, size in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)]:
-        if result["seconds"] >= size or unit == "µs":
-            return f"{result['seconds'] / size:.3g} {unit}"
-    raise AssertionError
+    unit, size = next(pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds(result) >= 0.9995 * pair[1])
+    return f"{seconds(result) / size:.3g} {unit}"
 
 
-def compare(results):
-    """Our plain call against eager's, and our fastest against the fastest rival's: a graph only meets a graph."""
-    ours = min((r for name, r in results.items() if name.startswith("fused")), key=lambda r: r["seconds"])
-    best = min((r for name, r in results.items() if not name.startswith("fused")), key=lambda r: r["seconds"])
-    return results["fused"], ours, results.get("eager"), best
+def fastest(results):
+    """-> ours and the rivals', or None. On a GPU either may be a graph."""
+    ours, rivals = ([r for name, r in results.items() if name.startswith("fused") == side] for side in (True, False))
+    return min(ours, key=seconds), min(rivals, key=seconds, default=None)
 
 
 def row(work, results):
-    plain, ours, eager, best = compare(results)
+    """Our plain call meets eager's, and our fastest the fastest rival."""
+    plain, eager, (ours, best) = results["fused"], results.get("eager"), fastest(results)
+    peaks = [f"{result['peak_bytes'] / 1e6:,.0f}" for result in (plain, eager) if result and "peak_bytes" in result]
     return [
         work,
         duration(plain) + ("" if ours is plain else f" ({duration(ours)})"),
         duration(eager) if eager else "",
-        f"{duration(best)}, {best['contender']}",
-        f"{eager['seconds'] / plain['seconds']:.1f}" if eager else "",
-        f"{best['seconds'] / ours['seconds']:.1f}",
-        f"{ours['seconds'] / ours['floor']:.1f}" if "floor" in ours else "",
-        f"{plain['peak_bytes'] / 1e6:,.0f} / {eager['peak_bytes'] / 1e6:,.0f}"
-        if eager and "peak_bytes" in eager
-        else "",
+        f"{duration(best)}, {best['contender']}" if best else "",
+        f"{seconds(eager) / seconds(plain):.1f}" if eager else "",
+        f"{seconds(best) / seconds(ours):.1f}" if best else "",
+        f"{ours['floor'] / seconds(ours):.0%}" if "floor" in ours else "",
+        " / ".join(peaks),
     ]
 
 
@@ -57,11 +58,12 @@ def print_table(rows):
 
 
 def draw(works, path):
+    works = {key: results for key, results in works.items() if fastest(results)[1]}
     plt.rcParams["svg.fonttype"] = "none"
     _, axes = plt.subplots(figsize=(9, 1 + 0.22 * len(works)), layout="constrained")
     for place, ((device, _), results) in enumerate(works.items()):
-        _, ours, _, best = compare(results)
-        ratio = best["seconds"] / ours["seconds"]
+        ours, best = fastest(results)
+        ratio = seconds(best) / seconds(ours)
         bar = axes.barh(
             place, ratio - 1, left=1, color="#c0504d" if ratio < 1 else "#7a7a7a" if device == "CPU" else "#3b7dbf"
         )

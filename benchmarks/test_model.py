@@ -48,12 +48,13 @@ def describe(work, name, batch, size):
     return f"{work}, {name} model, B {batch}, " + (f"S {size:,}" if name == "paper" else f"{size} units")
 
 
-def multiplications(model, source_words, target_words):
-    hidden, attention = model.query.weight.shape[::-1]
+def multiplications(model, lengths, steps):
+    """Of a forward pass, with `steps` decoder steps for each source."""
+    attention, hidden = model.query.weight.shape
     encoder = sum(p.numel() for p in model.encoder.parameters()) + model.key.weight.numel()
-    output = model.vocab_size * (hidden if model.output else model.embed_size)
+    output = model.output.weight.numel() if model.output else (model.vocab_size + 3 * hidden) * model.embed_size
     decoder = sum(p.numel() for p in model.decoder.parameters()) + attention * hidden + output
-    return int(source_words * encoder + target_words * decoder)
+    return int(lengths.sum()) * (encoder + steps * (attention + 2 * hidden)) + len(lengths) * steps * decoder
 
 
 def checker(contender, want, tolerance):
@@ -93,7 +94,7 @@ def test_training_step(measure, device, sizes, contender):
         return loss.detach()
 
     work = describe(" in ".join(["Training step", *precision]), name, batch, size)
-    operations = 0 if precision else 6 * multiplications(model, lengths.sum(), batch * (WORDS + 1))
+    operations = 0 if precision else 6 * multiplications(model, lengths, WORDS + 1)
     measure(work, device, contender, run, checker(contender, want, 1e-2 if precision else 2e-5), operations)
 
 
@@ -115,5 +116,5 @@ def test_decode(measure, device, sizes, contender):
         return rival.search(prepared, beam, length)
 
     check = checker(contender, want, 2e-5)
-    operations = 2 * multiplications(model, lengths.sum(), len(source) * beam * WORDS)
+    operations = 2 * multiplications(model, lengths, beam * WORDS)
     measure(describe("Decode", *sizes), device, contender, run, lambda scores: check(scores[0].max()), operations)
