@@ -15,6 +15,10 @@ from opinsum.ops.lstm import Recurrent, Spans, State
 Peephole = Literal["full", "diagonal", "none"]
 
 
+def _stack(parts: list[Any], dim: int = 0) -> Tensor:
+    return torch.stack(parts, dim) if len(parts) > 1 else parts[0].unsqueeze(dim)
+
+
 class _Cells(nn.Module):
     """Parameters under torch's names, one set for each suffix."""
 
@@ -50,16 +54,24 @@ class _Cells(nn.Module):
         """One layer, a direction for each suffix, over rows [N,input] -> [N,D*H]."""
 
         def stacked(name: str) -> Tensor:
-            parts = [getattr(self, name + suffix) for suffix in suffixes]
-            return torch.stack(parts) if len(parts) > 1 else parts[0][None]
+            return _stack([getattr(self, name + suffix) for suffix in suffixes])
 
         weight_ch = None if self.peephole == "none" else stacked("weight_ch")
         if self.peephole == "diagonal" and weight_ch is not None:
             weight_ch = weight_ch.unflatten(1, (3, -1)).diag_embed().flatten(1, 2)
-        bias = (stacked("bias_ih") + stacked("bias_hh")).flatten() if self.bias else None
-        gates = self.ops.linear(rows, stacked("weight_ih").flatten(0, 1), bias).unflatten(1, (len(suffixes), -1))
+        gates = self._input_gates(suffixes, rows)
         output, state = self.ops.lstm(gates, Recurrent(stacked("weight_hh"), weight_ch), spans, state, is_exact(rows))
         return output.flatten(1), state
+
+    def _input_gates(self, suffixes: list[str], rows: Tensor) -> Tensor:
+        """-> [N,D,4H]. The directions are joined before the product or after it, whichever copies less."""
+        weights = [getattr(self, "weight_ih" + suffix) for suffix in suffixes]
+        # Summed before they are stacked, or the two biases' gradients would be one block of memory.
+        biases = [getattr(self, "bias_ih" + s) + getattr(self, "bias_hh" + s) if self.bias else None for s in suffixes]
+        if rows.is_cpu and rows.shape[0] < rows.shape[1]:
+            return _stack([self.ops.linear(rows, *own) for own in zip(weights, biases, strict=True)], 1)
+        bias = _stack(biases).flatten() if self.bias else None
+        return self.ops.linear(rows, _stack(weights).flatten(0, 1), bias).unflatten(1, (len(suffixes), -1))
 
     def _check(self, input: Tensor, axes: str, hx: State | None, state_axes: str, weight: Tensor, **sizes: int) -> None:
         h, c = hx or (None, None)

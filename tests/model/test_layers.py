@@ -53,6 +53,16 @@ def test_gradients_of_any_magnitude(device, scale):
     assert_close(got / scale, want / scale)
 
 
+@pytest.mark.parametrize("steps", [2, 9])
+def test_gradients_accumulate_over_calls(device, steps):
+    layer, x = fused.PeepholeLSTM(5, 7, bidirectional=True).to(device), leaf(steps, 1, 5, device=device)
+    once = torch.autograd.grad(layer(x)[0].sum(), list(layer.parameters()))
+    for _ in range(2):
+        layer(x)[0].sum().backward()
+    for (name, parameter), gradient in zip(layer.named_parameters(), once, strict=True):
+        assert_close(parameter.grad, 2 * gradient, name=name)
+
+
 def test_cell(recurrence_device):
     inputs = [leaf(3, size, device=recurrence_device) for size in (5, 9, 9)]
     assert_twins_agree(*twins("PeepholeLSTMCell", recurrence_device, 5, 9), *inputs, call=lambda m, x, *hx: m(x, hx))
