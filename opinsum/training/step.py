@@ -1,8 +1,8 @@
 """One optimiser step. On a GPU it is replayed from a CUDA graph, and never waits for the device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.distributed as dist
@@ -11,6 +11,7 @@ from torch.optim.adamw import adamw
 
 from opinsum.model.seq2seq import Seq2Seq
 from opinsum.ops.adagrad import adagrad
+from opinsum.ops.dispatch import has_kernels
 from opinsum.ops.graphs import GraphCache
 
 RECORDED_SHAPES = 256
@@ -20,7 +21,8 @@ class TrainStep:
     """Call it with the model's arguments to train on one batch; it returns the loss.
 
     Each distinct shape of batch is recorded once, so pad to a few lengths. Adagrad touches only the embedding rows that
-    a batch uses. Under `torch.distributed`, gradients are averaged over the processes.
+    a batch uses. Under `torch.distributed`, gradients are averaged over the processes. A lone process that runs out of
+    GPU memory takes its batches in parts from then on.
     """
 
     def __init__(
@@ -49,8 +51,9 @@ class TrainStep:
         self._sparse = optimizer == "adagrad" and model.output is not None and clip_norm is None and not shared
         self._sparse &= model.output_bias.dtype == torch.float32  # all that the kernels for rows take
         self._graphs: GraphCache[tuple[torch.cuda.CUDAGraph, Tensor]] | None = None
-        if device.type == "cuda" and model.ops.capturable and not shared:
+        if device.type == "cuda" and model.ops.capturable and has_kernels(model.output_bias) and not shared:
             self._graphs = GraphCache(device, RECORDED_SHAPES)
+        self._parts = 1
 
     def __call__(
         self,
@@ -61,13 +64,13 @@ class TrainStep:
         source_features: Tensor | None = None,
     ) -> Tensor:
         batch = source, source_lengths.to(source.device), target, target_lengths.to(source.device), source_features
-        if graphs := self._graphs:
-            mode = (self.model.training, self.model.dropout.p, self.model.output_bias.data_ptr())
-            if recording := graphs.lookup(mode, batch, lambda *buffers: graphs.capture(self._step, *buffers)):
-                graph, loss = recording
-                graph.replay()
-                return loss.clone()
-        return self._step(*batch)
+        while True:
+            try:
+                return self._replay(batch)
+            except torch.OutOfMemoryError:
+                if self._parts >= len(source) or self._forward is not self.model:  # other processes would not wait
+                    raise
+                self._parts, self._graphs = 2 * self._parts, None
 
     def set_learning_rate(self, learning_rate: float) -> None:
         self._rate.fill_(learning_rate)
@@ -83,12 +86,34 @@ class TrainStep:
         for name, tensor in self.state_dict().items():
             tensor.copy_(state[name])
 
+    def _replay(self, batch: Sequence[Tensor | None]) -> Tensor:
+        if graphs := self._graphs:
+            mode = (self.model.training, self.model.dropout.p, self.model.output_bias.data_ptr())
+            if recording := graphs.lookup(mode, batch, lambda *buffers: graphs.capture(self._step, *buffers)):
+                graph, loss = recording
+                graph.replay()
+                return loss.clone()
+        return self._step(*batch)
+
+    def _backward(self, batch: Sequence[Any]) -> Tensor:
+        """Leaves the gradient of the batch's loss in the parameters, and returns that loss."""
+        if self._parts == 1:
+            loss = self._forward(*batch)
+            loss.backward()
+            return loss.detach()
+        size, words, losses = -(-len(batch[0]) // self._parts), batch[3] + 1, []
+        for first in range(0, len(words), size):
+            rows = slice(first, first + size)
+            loss = self._forward(*(None if x is None else x[rows] for x in batch)) * words[rows].sum() / words.sum()
+            loss.backward()
+            losses.append(loss.detach())
+        return torch.stack(losses).sum()
+
     def _step(self, *batch: Tensor | None) -> Tensor:
         parameters = list(self._parameters.values())
         self.model.zero_grad()
         with self._embedding_gradients(), torch.enable_grad():
-            loss = self._forward(*batch)
-        loss.backward()
+            loss = self._backward(batch)
         if self._clip_norm is not None:
             nn.utils.clip_grad_norm_(parameters, self._clip_norm, foreach=True)
         grads = [p.grad for p in parameters if p.grad is not None]
@@ -102,7 +127,7 @@ class TrainStep:
                     fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=self._rate,
                     weight_decay=self._weight_decay, eps=1e-8, maximize=False,
                 )  # fmt: skip
-        return loss.detach()
+        return loss
 
     @contextmanager
     def _embedding_gradients(self) -> Iterator[None]:

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 from numerics import DEFAULT_OPTIONS, assert_close, random_ids, sharpen, twins
@@ -50,6 +52,29 @@ def test_its_state_resumes_training(device, optimizer):
         step(*last)
     for pair in zip(*(model.parameters() for model in models), strict=True):
         assert_close(*pair, 1e-6)
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adamw"])
+def test_a_batch_too_large_for_memory_is_taken_in_parts(optimizer):
+    def at_most(rows):
+        def refuse(model, arguments):
+            if len(arguments[0]) > rows:
+                raise torch.OutOfMemoryError
+
+        return refuse
+
+    whole = sharpen(fused.Seq2Seq(40, 8, 6, 5))
+    parted = copy.deepcopy(whole)
+    parted.register_forward_pre_hook(at_most(2))
+    batch = *random_ids([9, 4, 7, 1, 5], 30, "cpu"), *random_ids([1, 6, 2, 2, 4], 30, "cpu")
+    steps = [TrainStep(model, optimizer) for model in (parted, whole)]
+    assert_close(*(step(*batch) for step in steps))
+    # A first step moves each weight by its gradient's sign, which is noise near zero; the state holds the gradients.
+    assert_close(*(torch.cat([tensor.flatten() for tensor in step.state_dict().values()]) for step in steps))
+
+    parted.register_forward_pre_hook(at_most(0))
+    with pytest.raises(torch.OutOfMemoryError):
+        TrainStep(parted, optimizer)(*batch)
 
 
 @pytest.mark.gpu
