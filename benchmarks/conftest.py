@@ -80,6 +80,8 @@ def measure(benchmark):
     def measure(work, device, contender, run, check, operations=0, traffic=0):
         """A contender named `x+graph` is replayed from a CUDA graph. `operations` and `traffic` give the floor."""
         on_gpu = device == "cuda"
+        if not on_gpu and "bfloat16" in work and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            pytest.skip("this processor has no bfloat16 products, so the rivals only emulate them")
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()
             held = torch.cuda.memory_allocated()
@@ -101,7 +103,8 @@ def measure(benchmark):
             once = seconds(run) if once < 0.2 else once
         # Many short calls between two waits for the device, so that the wait itself is not measured.
         iterations = max(1, min(100, int(3e-3 / once)))
-        benchmark.group, benchmark.extra_info = f"{device}: {work}", info
+        benchmark.group = f"{device}: {work}"
+        benchmark.extra_info |= info
         rounds = 1 if once > 5 else max(3, int(SECONDS_A_CONTENDER / (once * iterations)))
         benchmark.pedantic(run, rounds=rounds, iterations=iterations)
 

@@ -1,15 +1,11 @@
 """Whole commands, timed from outside with their start-up."""
 
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from commands import command, has_summaries
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "films.jsonl"
-ON_CPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 
 # sumy's own tokeniser needs a download; this one is faster, and takes each review as a sentence.
 LEXRANK = """
@@ -26,19 +22,6 @@ for line in lzma.open(sys.argv[1], "rt", encoding="utf-8"):
     document = ObjectDocumentModel([Paragraph([Sentence(unit, tokenizer) for unit in json.loads(line)["units"]])])
     print(json.dumps({"summary": str(summarizer(document, 1)[0])}))
 """
-
-
-def command(*arguments):
-    return lambda: (
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, text=True, env=ON_CPU).stdout
-    )
-
-
-def has_summaries(count):
-    def check(output):
-        assert sum(bool(json.loads(line)["summary"]) for line in output.splitlines()) == count
-
-    return check
 
 
 def test_help(measure):
