@@ -86,11 +86,17 @@ struct Softmax {
     Vec peaks = splat(Softmax().peak), totals{};
     each_vector(size, [&](Index i, Index n) { peaks = at_least(peaks, load(row + i, n, -kInfinity)); });
     const float peak = max_of_lanes(peaks);
-    each_vector(size, [&](Index i, Index n) {
-      const Vec e = exp(load(row + i, n, -kInfinity) - peak);
-      totals += e;
-      keep(i, n, e);
-    });
+    // In stretches, or a long tail of small terms would round away against the first large ones.
+    constexpr Index kStretch = 64 * kLanes;
+    for (Index first = 0; first < size; first += kStretch) {
+      Vec stretch{};
+      each_vector(std::min(kStretch, size - first), [&](Index i, Index n) {
+        const Vec e = exp(load(row + first + i, n, -kInfinity) - peak);
+        stretch += e;
+        keep(first + i, n, e);
+      });
+      totals += stretch;
+    }
     return {peak, sum_of_lanes(totals)};
   }
 
