@@ -34,12 +34,19 @@ _MAKER = (
     "film films movie movies direction directorial script screenplay novel book documentary adaptation latest debut "
     f"feature drama comedy thriller camera filmmaking vision {TITLE_MARK}",
 )
+_DIRECTOR = (
+    "director directors directed writer-director writer/director filmmaker filmmakers helmer auteur documentarian",
+    "directs directed directing helms",
+    "direction directorial",
+)
 _PERFORMER = (
     "performance performances actor actress actors star stars starring co-star co-stars leads cast turn turns played "
     "chemistry newcomer vehicle",
     "plays playing gives shines stars performance performances steals portrays as delivers",
     "performance performances portrayal turn acting role presence charisma charm character",
 )
+# "In New York" and "as Idi Amin" stand near a performance, but do not give it.
+_PLACE_OR_PART = "the a an in as plays playing portrays portraying"
 
 
 def assign_placeholders(corpus: Corpus, mentions: np.ndarray, names: np.ndarray, leading: np.ndarray) -> csr_array:
@@ -60,13 +67,19 @@ def assign_placeholders(corpus: Corpus, mentions: np.ndarray, names: np.ndarray,
     around = _Surroundings(units, tokens, places)
     named = share(names[mentioned]) > 0.5
     full = share(leading[mentioned - 1]) * named
-    maker, performer = (share(around.cues(*role)) * (full >= FULL_NAME_SHARE / 3) for role in (_MAKER, _PERFORMER))
+    first_words = units.words[np.append(0, tokens + 1)[places]]
+    person = (full >= FULL_NAME_SHARE / 3) & (share(units.lexicon.mark({"the"})[first_words]) < 0.5)
+    place_or_part = around.has(units.lexicon.mark(_PLACE_OR_PART.split()), -1)
+    maker = share(around.cues(*_MAKER)) * person
+    performer = share(around.cues(*_PERFORMER) & ~place_or_part) * person
+    performer *= performer > share(place_or_part) / 2
     modifier = share(around.has(units.lexicon.is_content, 1)) > 0.5
     fits = [maker > performer, performer > 0, full >= FULL_NAME_SHARE, named & modifier, named, modifier]
     kind = np.select(fits, list(range(len(fits))), len(fits))
 
     group = rows_of(counts) * len(KINDS) + kind
-    order = np.lexsort((-counts.data, group))
+    directing = share(around.cues(*_DIRECTOR)) * counts.data * (kind == 0)  # a producer may be mentioned more
+    order = np.lexsort((-counts.data, -directing.round(), group))
     rank = np.empty_like(order)
     rank[order] = rank_in_group(group[order])
     sizes = np.array(list(KINDS.values()))

@@ -85,6 +85,16 @@ def test_a_director_is_told_from_an_actor():
     assert spelt == ["Ada Quill", "Bo Lund", "Cy Marsh"]
 
 
+def test_a_producer_a_part_and_another_film_take_no_ones_place():
+    units = ["It is from producer Di Vane.", "A fine performance as Cy Marsh.", "With the star of The Orchard."]
+    corpus = corpus_of(*units * 2, "So director Ada Quill is back.", "A fine performance from Bo Lund.")
+    vocabulary = Vocabulary.build(corpus, 200)
+    encoding = vocabulary.encode(corpus)
+    assert encoding.spell(0, vocabulary.ids["<maker 0>"]) == "Ada Quill"
+    assert encoding.spell(0, vocabulary.ids["<performer 0>"]) == "Bo Lund"
+    assert vocabulary.ids["<performer 1>"] not in encoding.unit_ids
+
+
 def test_a_plain_vocabulary_takes_case_from_the_input():
     corpus = corpus_of("Fine work from McQueen.", "GREAT FUN")
     vocabulary = Vocabulary.build(corpus, 50, placeholders=False)
