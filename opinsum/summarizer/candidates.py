@@ -1,8 +1,9 @@
 """The hypotheses for one cluster: which are sound, and which is best."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property, partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -14,18 +15,23 @@ from opinsum.text.corpus import SUMMARY_WORDS
 from opinsum.text.rendering import can_name, render
 from opinsum.text.sentiment import polarity
 from opinsum.text.vocabulary import MERGED
-from opinsum.text.words import TITLE_MARK, is_content, is_number, stem
+from opinsum.text.words import TITLE_MARK, content_stems, is_content, is_number
 
 _FINAL_FUNCTION_WORDS = frozenset(
     {"enough", "own", "well", "all", "ever", "it", "itself", "them", "one", "again", "out"}
 )
 _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
-# Over the vocabulary's words: a role given to someone whom the reviews do not show in it, or "a best".
+_TAKES_PLURAL = {"a": False, "an": False, "little": False, "few": True, "many": True}
+_PLURAL = re.compile(r"(?<![sui])(?<!serie)s$|men$|^people$|^children$")
+# Over the vocabulary's words: a role given to someone whom the reviews do not show in it, or "a best". Each branch's
+# one group is the word at fault.
 _FAULT = re.compile(
-    r"performances? (?:from|by) (?:<performer \d+> (?:, )?(?:and )?)*(?:<(?:maker|full name|name) \d|\S*director)"
-    r"|<(?:maker|full name|name) \d+> 's? performance"
-    r"|(?:director|filmmaker) <(?:performer|name) \d"
-    r"|\ban? (?:best|worst|finest)\b"
+    r"performances? (?:from|by) (?:<performer \d+> (?:, )?(?:and )?)*(<(?:maker|full name|name) \d+>|\S*director\b)"
+    r"|performances? (?:from|by) (?:its )?(characters?)\b"
+    r"|(<(?:maker|full name|name) \d+>) 's? performance"
+    r"|(?:director|filmmaker)s? (<(?:performer|name) \d+>)"
+    r"|the <(?:maker|performer|full name) \d+> (brothers|sisters)\b"
+    r"|\ban? (best|worst|finest)\b"
 )
 
 
@@ -46,9 +52,9 @@ class Candidates:
         return polarity(self.sentences)
 
     def consensus(self) -> np.ndarray:
-        """As `Corpus.centrality`."""
-        words = self._total(self.classes.content)
-        return self._total(self.support.shares[self.index]) / (words + SUMMARY_WORDS)
+        """As `Corpus.centrality`, on one scale whether a cluster's reviews share few words or many."""
+        words, most = self._total(self.classes.content), self.encoding.corpus.top_shares[self.index]
+        return self._total(self.support.shares[self.index]) / most / (words + SUMMARY_WORDS)
 
     def leaps(self) -> np.ndarray:
         """How often each joins two content words that no review uses near each other. A name counts thrice."""
@@ -82,10 +88,8 @@ class Candidates:
         return self._total(self.support.shares[self.index] * weights) / np.sqrt(self._total(weights) + 1e-9)
 
     def is_sound(self, number: int, verdict: Verdict, one_sentence: bool = True) -> bool:
-        """One finished sentence that sides with a clear majority, says no word twice and coins no name or figure."""
-        ids = self.hypotheses[number]
-        words = [self._spell(token) for token in ids]
-        stems = [stem(word) for word in " ".join(words).lower().split() if is_content(word)]
+        """One finished sentence that sides with a clear majority and misuses no word."""
+        words = [self._spell(token) for token in self.hypotheses[number]]
         last = next((word.lower() for word in reversed(words) if word != "."), ".")
         finished = is_content(last) or last == TITLE_MARK or last in _FINAL_FUNCTION_WORDS
         # With no title to put back, the subject is "it", which takes no article. Nor does "The Hangover".
@@ -97,16 +101,58 @@ class Candidates:
         return (
             finished
             and not misnamed
-            and not _FAULT.search(" ".join(self.encoding.vocabulary.words[token] for token in ids))
-            and len(set(stems)) >= 2
-            and (not one_sentence or ("." not in words[:-1] and len(set(stems)) == len(stems)))
+            and len(content_stems(" ".join(words))) >= 2
+            and (not one_sentence or "." not in words[:-1])
             and bool(verdict.allows(self.polarity[number]))
-            and all(self._occurs(first, second) for first, second in pairwise(ids) if self._is_claim(first, second))
+            and not self.misused(number, one_sentence)
         )
+
+    def misused(self, number: int, one_sentence: bool = True) -> list[int]:
+        """The ids that repeat a word, coin a name or figure, take the wrong role or have the wrong number."""
+        ids, vocabulary = self.hypotheses[number].tolist(), self.encoding.vocabulary
+        faults = _FAULT.finditer(" ".join(vocabulary.words[token] for token in ids))
+        return [
+            *(vocabulary.ids[next(filter(None, fault.groups()))] for fault in faults),
+            *(
+                first
+                for first, second in pairwise(ids)
+                if self._is_claim(first, second) and not self._occurs(first, second)
+            ),
+            *(name for word, name in pairwise(ids) if self._is_false_director(word, name)),
+            *self._miscounted(ids),
+            *(self._repeated(ids) if one_sentence else ()),
+        ]
 
     def text(self, number: int) -> str:
         words = [self._spell(token) for token in self.hypotheses[number]]
         return render(words, self.encoding.corpus.titles[self.index])
+
+    def _repeated(self, ids: list[int]) -> Iterator[int]:
+        said: set[str] = set()
+        for token in ids:
+            stems = content_stems(self._spell(token))
+            if stems & said:
+                yield token
+            said |= stems
+
+    def _miscounted(self, ids: list[int]) -> Iterator[int]:
+        """The nouns of "a good chases" and "few gore"."""
+        words, classes = self.encoding.vocabulary.words, self.classes
+        for place, token in enumerate(ids):
+            if words[token] in _TAKES_PLURAL and (phrase := list(takewhile(classes.content.item, ids[place + 1 :]))):
+                noun = phrase[-1]
+                is_name = self.support.named[self.index][noun]
+                if not is_name and bool(_PLURAL.search(self._spell(noun))) != _TAKES_PLURAL[words[token]]:
+                    yield noun
+
+    def _is_false_director(self, word: int, name: int) -> bool:
+        """Whether the pair calls someone the director whom no review mentions near such a word."""
+        if not (self.classes.directing[word] and self.support.named[self.index][name]):
+            return False
+        ids = self.encoding.unit_ids[self.encoding.tokens(self.index)]
+        ids = ids[ids != MERGED]
+        near = np.flatnonzero(ids == name)[:, None] + np.arange(-3, 4)
+        return not self.classes.directing[ids.take(near, mode="clip")].any()
 
     def _is_claim(self, first: int, second: int) -> bool:
         """Two names in a row, or a number and what it counts, are true only as a pair."""

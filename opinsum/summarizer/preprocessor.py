@@ -10,7 +10,7 @@ from opinsum.importance import fit_ranker, unit_features
 from opinsum.linguistics import Knowledge
 from opinsum.linguistics.features import lookup_sizes, token_features, word_tags
 from opinsum.text import Background, Corpus, Sentences, Vocabulary
-from opinsum.text.arrays import look_up, offsets, rank_in_group, rows_of, with_values
+from opinsum.text.arrays import look_up, offsets, rank_in_group, with_values
 from opinsum.text.corpus import overlap
 from opinsum.text.sentiment import polarity
 from opinsum.text.vocabulary import MERGED, Encoding
@@ -18,7 +18,6 @@ from opinsum.text.vocabulary import MERGED, Encoding
 LONGEST_UNIT, LONGEST_TARGET = 60, 80
 TOKEN_FEATURES, CONTROLS = 8, 5
 LENGTH_BLUR = 6  # tokens
-TOP_WORDS = 10  # about the content words of a summary
 
 
 @dataclass(frozen=True)
@@ -157,10 +156,7 @@ def controls(
 
 def _describe(corpus: Corpus, written: np.ndarray) -> np.ndarray:
     references, shares = corpus.references, corpus.shares
-    order = np.lexsort((-shares.data, rows_of(shares)))
-    top = order[rank_in_group(rows_of(shares)) < TOP_WORDS]
-    most = np.bincount(rows_of(shares)[top], shares.data[top], len(corpus))[references.cluster]
-    coverage = np.minimum(overlap(references, shares) / np.maximum(most, 1e-9), 1.25)
+    coverage = np.minimum(overlap(references, shares) / corpus.top_shares[references.cluster], 1.25)
     supported = overlap(references, with_values(shares, np.ones_like(shares.data)))
     support = supported / np.maximum(np.diff(references.bags.indptr), 1)
     # A model that is told a summary's exact length pads or breaks off its sentence to meet it.

@@ -15,7 +15,7 @@ from opinsum.summarizer.candidates import Candidates
 from opinsum.summarizer.devices import resolve_device
 from opinsum.summarizer.evidence import quote, representative, supporting
 from opinsum.summarizer.folder import BUNDLED, read_model, write_model
-from opinsum.summarizer.preprocessor import Preprocessor, controls
+from opinsum.summarizer.preprocessor import Examples, Preprocessor, controls
 from opinsum.summarizer.search import search
 from opinsum.summarizer.settings import Settings
 from opinsum.summarizer.support import Support, WordClasses
@@ -24,6 +24,7 @@ from opinsum.summary import Summary
 from opinsum.text import Corpus, clean
 
 _BATCH_CLUSTERS, _BATCH_CHARACTERS = 128, 4_000_000
+_SEARCHES = 3  # for one cluster, at most
 
 
 class Summarizer:
@@ -67,41 +68,55 @@ class Summarizer:
     def draft(self, corpus: Corpus) -> list[str]:
         """What the model would write for each cluster if nothing were checked: for judging it during training."""
         leans, texts = lean_of(corpus.mood), [""] * len(corpus)
-        for candidates in self._candidates(corpus, np.flatnonzero(corpus.sizes), leans, guarded=False):
-            texts[candidates.index] = candidates.text(self._ranking(candidates, leans[candidates.index])[0])
+        if clusters := np.flatnonzero(corpus.sizes).tolist():
+            examples = self.preprocessor.examples(corpus)
+            support = Support(examples.encoding, self._classes)
+            support.allowed = support.present | ~self._classes.placeholder
+            for candidates in self._candidates(examples, support, clusters, leans):
+                texts[candidates.index] = candidates.text(self._ranking(candidates, leans[candidates.index])[0])
         return texts
 
     def _write(self, corpus: Corpus, verdicts: Sequence[Verdict]) -> dict[int, str]:
         """The best sound hypothesis of each cluster that the model is fit to speak of, where there is one."""
         settings, leans = self.settings, np.array([verdict.lean for verdict in verdicts])
         familiar = self.preprocessor.background.familiarity(corpus) >= settings.least_familiarity
-        written = {}
-        for candidates in self._candidates(
-            corpus, np.flatnonzero(familiar & (corpus.sizes >= settings.least_units)), leans
-        ):
-            verdict = verdicts[candidates.index]
-            for number in self._ranking(candidates, verdict.lean):
-                fluent = candidates.log_probabilities[number] >= settings.least_log_probability
-                grounded = candidates.new_phrases[number] <= settings.most_new_phrases
-                if fluent and grounded and candidates.is_sound(number, verdict, settings.one_sentence):
-                    written[candidates.index] = candidates.text(number)
-                    break
+        pending = np.flatnonzero(familiar & (corpus.sizes >= settings.least_units)).tolist()
+        if not pending:
+            return {}
+        examples = self.preprocessor.examples(corpus)
+        support, written = Support(examples.encoding, self._classes), {}
+        for _ in range(_SEARCHES):
+            searched, pending = pending, []
+            for candidates in self._candidates(examples, support, searched, leans):
+                index, ranking = candidates.index, self._ranking(candidates, leans[candidates.index])
+                best = next((number for number in ranking if self._passes(candidates, number, verdicts[index])), None)
+                if best is not None:
+                    written[index] = candidates.text(best)
+                elif misused := candidates.misused(ranking[0], settings.one_sentence):
+                    support.allowed[index, misused] = False  # a beam's hypotheses are so alike that they share a fault
+                    pending.append(index)
+            if not pending:
+                break
         return written
 
+    def _passes(self, candidates: Candidates, number: int, verdict: Verdict) -> bool:
+        settings = self.settings
+        return (
+            candidates.log_probabilities[number] >= settings.least_log_probability
+            and candidates.new_phrases[number] <= settings.most_new_phrases
+            and candidates.is_sound(number, verdict, settings.one_sentence)
+        )
+
     def _candidates(
-        self, corpus: Corpus, clusters: np.ndarray, leans: np.ndarray, guarded: bool = True
+        self, examples: Examples, support: Support, clusters: list[int], leans: np.ndarray
     ) -> Iterator[Candidates]:
-        if not len(clusters):
-            return
-        settings, classes = self.settings, self._classes
-        examples = self.preprocessor.examples(corpus)
-        support = Support(examples.encoding, classes)
+        settings = self.settings
         requests = controls(settings.edited, settings.sentiment * leans, settings.coverage, 1.0, settings.length)
         requests = requests[:, :0] if self.preprocessor.plain else requests
-        bonus = support.bonus(settings) * (settings.rerank == "consensus")
-        bonus[~(support.allowed if guarded else support.present | ~classes.placeholder)] = -np.inf
+        bonus = np.where(support.allowed, support.bonus(settings) * (settings.rerank == "consensus"), -np.inf)
+        once = self._classes.once & settings.one_sentence
         for index, hypotheses, scores in search(
-            self.model, settings, examples, clusters, requests, bonus, classes.once & settings.one_sentence
+            self.model, settings, examples, np.array(clusters), requests, bonus, once
         ):
             yield Candidates(hypotheses, scores, index, support)
 

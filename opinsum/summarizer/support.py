@@ -6,6 +6,7 @@ from opinsum.special_ids import END, FIRST_WORD, TITLE
 from opinsum.summarizer.settings import Settings
 from opinsum.text import Vocabulary
 from opinsum.text.arrays import look_up
+from opinsum.text.placeholders import DIRECTING
 from opinsum.text.rendering import can_name
 from opinsum.text.sentences import Lexicon
 from opinsum.text.vocabulary import Encoding
@@ -35,6 +36,7 @@ class WordClasses:
         self.content = lexicon.is_content[lexicon.word_of_form] | self.placeholder
         self.number = lexicon.test(is_number)[lexicon.word_of_form] & ~self.placeholder
         self.claim = lexicon.mark(_CLAIMS.split())[lexicon.word_of_form]
+        self.directing = lexicon.mark(DIRECTING)[lexicon.word_of_form]
         self.stock = lexicon.mark(_STOCK)[lexicon.word_of_form]
         self.free = lexicon.mark((STOP_WORDS - _FIRST_PERSON) | _PUNCTUATION)[lexicon.word_of_form]
         self.free[[END, TITLE]] = True

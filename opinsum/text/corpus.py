@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from opinsum.corpus import Cluster
-from opinsum.text.arrays import count_pairs, look_up, offsets, rows_of, with_values
+from opinsum.text.arrays import count_pairs, look_up, offsets, rank_in_group, rows_of, with_values
 from opinsum.text.cleaning import clean, split_sentences
 from opinsum.text.rendering import join_tokens
 from opinsum.text.sentences import Lexicon, Sentences
@@ -19,6 +19,7 @@ from opinsum.text.titles import infer_title, mask_title, short_title
 from opinsum.text.words import TITLE_MARK, tokenize
 
 SUMMARY_WORDS = 12  # the content words of a typical summary
+TOP_WORDS = 10
 _LINE_END = 0  # the form that separates sentences while they are being read
 
 
@@ -79,6 +80,13 @@ class Corpus:
     def shares(self) -> csr_array:
         """Clusters by stems: the share of units that use each, shrunk for small clusters."""
         return with_values(self.counts, (self.counts.data - 0.5) / (self.sizes[rows_of(self.counts)] + 8))
+
+    @cached_property
+    def top_shares(self) -> np.ndarray:
+        """The sum of each cluster's largest shares: about the most consensus that a sentence can hold."""
+        clusters, shares = rows_of(self.shares), self.shares.data
+        top = np.lexsort((-shares, clusters))[rank_in_group(clusters) < TOP_WORDS]
+        return np.maximum(np.bincount(clusters[top], shares[top], len(self)), 1e-9)
 
     @cached_property
     def centrality(self) -> np.ndarray:

@@ -39,6 +39,7 @@ _DIRECTOR = (
     "directs directed directing helms",
     "direction directorial",
 )
+DIRECTING = " ".join(_DIRECTOR).split()
 _PERFORMER = (
     "performance performances actor actress actors star stars starring co-star co-stars leads cast turn turns played "
     "chemistry newcomer vehicle",

@@ -41,6 +41,26 @@ def test_a_director_gives_no_performance():
     assert candidates.text(0) == "A great performance from Bo Lund."
 
 
+@pytest.mark.parametrize(
+    ("text", "misused"),
+    [
+        ("a great thriller from director <maker_0> , with few chases .", []),
+        ("a great thriller from director <maker_1> .", ["<maker 1>"]),
+        ("a great thriller from the <maker_0> brothers .", ["brothers"]),
+        ("a great chases , with few gore .", ["chases", "gore"]),
+        ("a great chase , with great chases .", ["great", "chases"]),
+    ],
+)
+def test_the_word_at_fault_is_named(text, misused):
+    units = [
+        "A great thriller from director Ada Quill, with few brothers.",
+        "It is one chase, then more chases and the gore.",
+        "So it is from producer Di Vane.",
+    ]
+    candidates, _ = candidates_of(units, text)
+    assert [candidates.encoding.vocabulary.words[token] for token in candidates.misused(0)] == misused
+
+
 def test_joins_that_no_review_makes_are_counted():
     candidates, _ = candidates_of(
         ["the room was small .", "the staff was kind ."], "the room was small .", "the room was kind ."
