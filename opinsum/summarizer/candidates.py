@@ -21,6 +21,7 @@ _FINAL_FUNCTION_WORDS = frozenset(
     {"enough", "own", "well", "all", "ever", "it", "itself", "them", "one", "again", "out"}
 )
 _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
+_ROOT_LETTERS = 5  # enough to hear "thrilling thriller" as a repeat
 _TAKES_PLURAL = {"a": False, "an": False, "little": False, "few": True, "many": True}
 _PLURAL = re.compile(r"(?<![sui])(?<!serie)s$|men$|^people$|^children$")
 # Over the vocabulary's words: a role given to someone whom the reviews do not show in it, or "a best". Each branch's
@@ -30,7 +31,8 @@ _FAULT = re.compile(
     r"|performances? (?:from|by) (?:its )?(characters?)\b"
     r"|(<(?:maker|full name|name) \d+>) 's? performance"
     r"|(?:director|filmmaker)s? (<(?:performer|name) \d+>)"
-    r"|the <(?:maker|performer|full name) \d+> (brothers|sisters)\b"
+    r"|talents of (?:<performer \d+> and )?(<(?:full name|name) \d+>)"
+    r"|the <(?:maker|performer|full name) \d+> (brothers|sisters)\b|the (<(?:maker|performer) \d+>) [.,]"
     r"|\ban? (best|worst|finest)\b"
 )
 
@@ -130,10 +132,10 @@ class Candidates:
     def _repeated(self, ids: list[int]) -> Iterator[int]:
         said: set[str] = set()
         for token in ids:
-            stems = content_stems(self._spell(token))
-            if stems & said:
+            roots = {stem[:_ROOT_LETTERS] for stem in content_stems(self._spell(token))}
+            if roots & said:
                 yield token
-            said |= stems
+            said |= roots
 
     def _miscounted(self, ids: list[int]) -> Iterator[int]:
         """The nouns of "a good chases" and "few gore"."""

@@ -30,7 +30,7 @@ class Settings:
     title_bonus: float = 3.0
     name_penalty: float = 1.0
     stock_penalty: float = 4.0
-    content_weight: float = 35.0
+    content_weight: float = 30.0
     leap_penalty: float = 0.06
     phrase_penalty: float = 0.03
     verdict_weight: float = 0.6

@@ -47,6 +47,7 @@ def test_a_director_gives_no_performance():
         ("a great thriller from director <maker_0> , with few chases .", []),
         ("a great thriller from director <maker_1> .", ["<maker 1>"]),
         ("a great thriller from the <maker_0> brothers .", ["brothers"]),
+        ("a thrilling thriller from the <maker_0> .", ["<maker 0>", "thriller"]),
         ("a great chases , with few gore .", ["chases", "gore"]),
         ("a great chase , with great chases .", ["great", "chases"]),
     ],
@@ -54,7 +55,7 @@ def test_a_director_gives_no_performance():
 def test_the_word_at_fault_is_named(text, misused):
     units = [
         "A great thriller from director Ada Quill, with few brothers.",
-        "It is one chase, then more chases and the gore.",
+        "It is one chase, then more thrilling chases and the gore.",
         "So it is from producer Di Vane.",
     ]
     candidates, _ = candidates_of(units, text)

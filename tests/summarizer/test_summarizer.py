@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from opinsum import Cluster, OpinsumError, read_clusters
+from opinsum.summarizer.candidates import Candidates
 from opinsum.summary import Opinions
 from opinsum.text import Corpus, content_stems, split_sentences
 from opinsum.text.sentiment import polarity
@@ -87,6 +88,20 @@ def test_what_the_model_cannot_speak_of_is_quoted(bundled, units):
 @pytest.mark.filterwarnings("error")
 def test_scant_input(bundled, units):
     assert bundled.summarize(units).text in units
+
+
+def test_a_beam_that_shares_a_fault_is_searched_again_without_it(bundled, films, monkeypatch):
+    film = films[0]
+    word = max(content_stems(bundled.summarize(film.units, film.title).text) - content_stems(film.title))
+
+    def misused(self, number, one_sentence):
+        tokens = [token for ids in self.hypotheses for token in ids]
+        return [token for token in tokens if word in content_stems(self.encoding.spell(self.index, token))]
+
+    monkeypatch.setattr(Candidates, "misused", misused)
+    summary = bundled.summarize(film.units, film.title)
+    assert summary.method == "abstractive"
+    assert word not in content_stems(summary.text)
 
 
 def test_no_loop(bundled):
