@@ -148,6 +148,7 @@ def _settings(recipe: Recipe, material: Material) -> Settings:
         units=recipe.units * recipe.units_factor,
         edited=last_stage == SUMMARIES,
         beam_size=recipe.beam_size,
+        no_repeat_ngram=recipe.no_repeat_ngram,
         rerank=recipe.rerank,
         **habits(material, last_stage),
     )

@@ -36,6 +36,7 @@ class Recipe:
     sampling: Literal["importance", "uniform", "top"] = "importance"
     rerank: Literal["consensus", "cosine"] = "consensus"
     beam_size: int = Settings.beam_size
+    no_repeat_ngram: int = Settings.no_repeat_ngram
 
     optimizer: Literal["adagrad", "adamw"] = "adamw"
     schedule: Literal["constant", "linear"] = "linear"
@@ -84,6 +85,7 @@ PRESETS = {
         units_factor=1,
         rerank="cosine",
         beam_size=20,
+        no_repeat_ngram=2,
         optimizer="adagrad",
         schedule="constant",
         weight_decay=0.0,
@@ -108,6 +110,7 @@ _MAY_BE_ZERO = {
     "held_out_mix",
     "dropout",
     "pretrain_dropout",
+    "no_repeat_ngram",
 }
 _CEILINGS = {
     "vocab_size": 1_000_000,
