@@ -27,17 +27,16 @@ PLACEHOLDERS = [f"<{kind} {rank}>" for kind, count in KINDS.items() for rank in 
 FULL_NAME_SHARE = 0.15  # of its mentions, for a name to be written in full
 
 # For each role: the words that precede such a name, that follow it, and that follow its possessive.
-_MAKER = (
-    "director directors directed writer writer-director writer/director co-writer screenwriter filmmaker filmmakers "
-    "helmer auteur author novelist producer written documentarian",
-    "directs directed directing crafts crafted wrote writes helms",
-    "film films movie movies direction directorial script screenplay novel book documentary adaptation latest debut "
-    f"feature drama comedy thriller camera filmmaking vision {TITLE_MARK}",
-)
 _DIRECTOR = (
     "director directors directed writer-director writer/director filmmaker filmmakers helmer auteur documentarian",
     "directs directed directing helms",
     "direction directorial",
+)
+_MAKER = (
+    f"{_DIRECTOR[0]} writer co-writer screenwriter author novelist producer written",
+    f"{_DIRECTOR[1]} crafts crafted wrote writes",
+    f"{_DIRECTOR[2]} film films movie movies script screenplay novel book documentary adaptation latest debut feature "
+    f"drama comedy thriller camera filmmaking vision {TITLE_MARK}",
 )
 DIRECTING = " ".join(_DIRECTOR).split()
 _PERFORMER = (
