@@ -25,15 +25,15 @@ _ROOT_LETTERS = 5  # enough to hear "thrilling thriller" as a repeat
 _TAKES_PLURAL = {"a": False, "an": False, "little": False, "few": True, "many": True}
 _PLURAL = re.compile(r"(?<![sui])(?<!serie)s$|men$|^people$|^children$")
 # Over the vocabulary's words: a role given to someone whom the reviews do not show in it, or "a best". Each branch's
-# one group is the word at fault.
+# one group is the whole word at fault.
 _FAULT = re.compile(
-    r"performances? (?:from|by) (?:<performer \d+> (?:, )?(?:and )?)*(<(?:maker|full name|name) \d+>|\S*director\b)"
-    r"|performances? (?:from|by) (?:its )?(characters?)\b"
+    r"performances? (?:from|by) (?:<performer \d+> (?:, )?(?:and )?)*(<(?:maker|full name|name) \d+>|\S*director\b\S*)"
+    r"|performances? (?:from|by) (?:its )?(characters?\b\S*)"
     r"|(<(?:maker|full name|name) \d+>) 's? performance"
     r"|(?:director|filmmaker)s? (<(?:performer|name) \d+>)"
     r"|talents of (?:<performer \d+> and )?(<(?:full name|name) \d+>)"
-    r"|the <(?:maker|performer|full name) \d+> (brothers|sisters)\b|the (<(?:maker|performer) \d+>) [.,]"
-    r"|\ban? (best|worst|finest)\b"
+    r"|the <(?:maker|performer|full name) \d+> ((?:brothers|sisters)\b\S*)|the (<(?:maker|performer) \d+>) [.,]"
+    r"|\ban? ((?:best|worst|finest)\b\S*)"
 )
 
 

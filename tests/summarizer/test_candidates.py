@@ -48,6 +48,7 @@ def test_a_director_gives_no_performance():
         ("a great thriller from director <maker_1> .", ["<maker 1>"]),
         ("a great thriller from the <maker_0> brothers .", ["brothers"]),
         ("a thrilling thriller from the <maker_0> .", ["<maker 0>", "thriller"]),
+        ("a best-selling thriller .", ["best-selling"]),
         ("a great chases , with few gore .", ["chases", "gore"]),
         ("a great chase , with great chases .", ["great", "chases"]),
     ],
@@ -56,7 +57,7 @@ def test_the_word_at_fault_is_named(text, misused):
     units = [
         "A great thriller from director Ada Quill, with few brothers.",
         "It is one chase, then more thrilling chases and the gore.",
-        "So it is from producer Di Vane.",
+        "So it is best-selling , and from producer Di Vane.",
     ]
     candidates, _ = candidates_of(units, text)
     assert [candidates.encoding.vocabulary.words[token] for token in candidates.misused(0)] == misused
