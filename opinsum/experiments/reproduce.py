@@ -8,6 +8,7 @@ from typing import Any
 
 from opinsum import __version__
 from opinsum.atomic import atomic_path
+from opinsum.devices import resolve_device
 from opinsum.errors import OpinsumError
 from opinsum.evaluation.errors import MissingResourceError
 from opinsum.evaluation.ngrams import meteor_scores
@@ -17,7 +18,6 @@ from opinsum.experiments.datasets import Dataset, read_datasets
 from opinsum.experiments.findings import Findings, table
 from opinsum.experiments.lab import Lab, Setup, kept
 from opinsum.experiments.sizes import SIZES
-from opinsum.summarizer.devices import resolve_device
 from opinsum.training.cache import digest
 
 EXPERIMENTS = {

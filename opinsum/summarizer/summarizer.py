@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from opinsum.corpus import Cluster
+from opinsum.devices import resolve_device
 from opinsum.errors import OpinsumError
 from opinsum.model.seq2seq import Seq2Seq
 from opinsum.summarizer.candidates import Candidates
-from opinsum.summarizer.devices import resolve_device
 from opinsum.summarizer.evidence import quote, representative, supporting
 from opinsum.summarizer.folder import BUNDLED, read_model, write_model
 from opinsum.summarizer.preprocessor import Examples, Preprocessor, controls

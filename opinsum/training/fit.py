@@ -13,13 +13,13 @@ import torch
 import torch.distributed as dist
 
 from opinsum.corpus import Cluster, read_clusters
+from opinsum.devices import resolve_device
 from opinsum.distributed import process_group, rank, world_size
 from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
 from opinsum.linguistics.knowledge import Knowledge, Location
 from opinsum.special_ids import END
 from opinsum.summarizer import Settings, Summarizer
-from opinsum.summarizer.devices import resolve_device
 from opinsum.training.cache import digest
 from opinsum.training.habits import habits
 from opinsum.training.loop import Progress, Trainer, seed_device
