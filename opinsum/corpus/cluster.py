@@ -1,14 +1,32 @@
 """The reviews or arguments about one subject."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["reviews", "arguments"]
 
 
 @dataclass
 class Cluster:
-    """`references` are human summaries, if any; `ratings`, if any, has one entry a unit, None where unrated."""
+    """`references` are human summaries, if any; `ratings`, if any, has one entry a unit, None where unrated.
+
+    `title` is the name that a sentence may call the subject by. `heading` is what a report heads it with when
+    that is something else: a motion, a question, or the values of several group columns.
+
+    `rows` and `sources`, if any, have one entry a unit: its row or line as a spreadsheet or editor numbers it,
+    and the name of its file, with the sheet if a workbook has several. They take no part in comparisons.
+    """
 
     units: list[str]
     id: str = ""
     title: str = ""
     references: list[str] = field(default_factory=list)
     ratings: list[float | None] | None = None
+    kind: Kind = "reviews"
+    heading: str = ""
+    rows: list[int] | None = field(default=None, compare=False, repr=False)
+    sources: list[str] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.heading or self.title or self.id
