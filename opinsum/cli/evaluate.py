@@ -44,8 +44,10 @@ Fit = Annotated[Path | None, Option("--fit", metavar="FILE", help="Fit the submo
 Metrics = Annotated[list[str] | None, Option("--metric", metavar="NAME", help="Only this metric. May be repeated.")]
 
 
+@options.reads_input
 def evaluate(
     files: options.Files,
+    read: options.Read,
     bundled: Bundled = False,
     models: Models = None,
     outputs: Outputs = None,
@@ -54,11 +56,6 @@ def evaluate(
     fit: Fit = None,
     metrics: Metrics = None,
     output_format: Annotated[Format, Option("--format", help="How to print the figures.")] = Format.TABLE,
-    text: options.Text = None,
-    group: options.Group = None,
-    title: options.Title = None,
-    rating: options.Rating = None,
-    separate: options.Separate = False,
     summary: options.Reference = None,
     references: options.ReferenceFiles = None,
     device: options.Device = "auto",
@@ -71,9 +68,7 @@ def evaluate(
         raise OpinsumError("--field names a field of --outputs, which was not given")
     if fit and "submodular" not in (baselines or []):
         raise OpinsumError("--fit goes with --baseline submodular")
-    read = partial(
-        opinsum.read_clusters, text=text, group=group, title=title, rating=rating, summary=summary, separate=separate
-    )
+    read = partial(read, summary=summary)
     clusters = read(files, references=references)
     training = read(fit) if fit else None
     default = [None] if bundled or not (models or outputs or baselines) else []

@@ -1,16 +1,19 @@
 """Arguments that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+if TYPE_CHECKING:
+    from opinsum.corpus import Cluster
+
+Read = Callable[..., "list[Cluster]"]
+
 Files = Annotated[list[Path], Argument(help="Files or folders of reviews; - is standard input.")]
-Text = Annotated[list[str] | None, Option("--text", metavar="COLUMN", help="The reviews' column. May be repeated.")]
-Group = Annotated[str | None, Option("--group", metavar="COLUMN", help="One summary for each value of this column.")]
-Title = Annotated[str | None, Option("--title", metavar="COLUMN", help="The subject's name, if not its group.")]
-Rating = Annotated[list[str] | None, Option("--rating", metavar="COLUMN", help="Ratings; one for each --text.")]
-Separate = Annotated[bool, Option("--separate", help="Take each row or line as a subject of its own.")]
 Reference = Annotated[list[str] | None, Option("--summary", metavar="COLUMN", help="Human summaries. May be repeated.")]
 ReferenceFiles = Annotated[
     list[Path] | None,
@@ -29,3 +32,41 @@ Inquirer = Annotated[
 ]
 Mpqa = Annotated[Path | None, Option("--mpqa", metavar="FILE", help="MPQA's subjectivity lexicon.")]
 WordNet = Annotated[Path | None, Option("--wordnet", metavar="DIR", help="WordNet's database.")]
+
+
+def _columns(name: str, help: str) -> Any:
+    return Option(name, metavar="COLUMN", help=help)
+
+
+def _reader(
+    text: Annotated[list[str] | None, _columns("--text", "The reviews' column. May be repeated.")] = None,
+    group: Annotated[str | None, _columns("--group", "One summary for each value of this column.")] = None,
+    title: Annotated[str | None, _columns("--title", "The subject's name, if not its group.")] = None,
+    rating: Annotated[list[str] | None, _columns("--rating", "Ratings; one for each --text.")] = None,
+    separate: Annotated[bool, Option("--separate", help="Take each row or line as a subject of its own.")] = False,
+    kind: Annotated[str | None, Option("--kind", metavar="KIND", help="reviews, or arguments.")] = None,
+) -> Read:
+    import opinsum
+
+    return partial(
+        opinsum.read_clusters, text=text, group=group, title=title, rating=rating, separate=separate, kind=kind
+    )
+
+
+def reads_input(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the input options in place of a command's parameter `read`, which gets `read_clusters` with them set."""
+    shared = inspect.signature(_reader).parameters
+
+    @wraps(command)
+    def with_reader(**arguments: Any) -> None:
+        read = _reader(**{name: arguments.pop(name) for name in shared})
+        command(read=read, **arguments)
+
+    parameters = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for own in inspect.signature(command).parameters.values()
+        for each in (shared.values() if own.name == "read" else [own])
+    ]
+    vars(with_reader)["__signature__"] = inspect.Signature(parameters)
+    with_reader.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_reader

@@ -24,13 +24,10 @@ BaselineName = Annotated[
 ]
 
 
+@options.reads_input
 def summarize(
     files: options.Files,
-    text: options.Text = None,
-    group: options.Group = None,
-    title: options.Title = None,
-    rating: options.Rating = None,
-    separate: options.Separate = False,
+    read: options.Read,
     model: options.Model = None,
     baseline: BaselineName = None,
     device: options.Device = "auto",
@@ -38,7 +35,6 @@ def summarize(
     output: Output = None,
 ) -> None:
     """Write one sentence for each subject, with its evidence."""
-    from opinsum.corpus import read_clusters
     from opinsum.report import check_not_input, choose_format, write_report
 
     output = None if output == Path("-") else output
@@ -51,7 +47,7 @@ def summarize(
         raise OpinsumError("under torchrun every process reads the input, so it must be a file and not standard input")
 
     with progress("Reading") as update:
-        clusters = read_clusters(files, text=text, group=group, title=title, rating=rating, separate=separate)
+        clusters = read(files)
         update(description="Summarising", total=len(clusters))
 
         # Imported after reading, so that a fault in the input is reported without waiting for torch.

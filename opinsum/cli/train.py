@@ -11,8 +11,10 @@ from opinsum.cli.console import progress
 from opinsum.errors import OpinsumError
 
 
+@options.reads_input
 def train(
     files: options.Files,
+    read: options.Read,
     output: Annotated[Path, Option("--output", metavar="DIR", help="The folder for the model.")],
     dev: Annotated[
         list[Path] | None, Option("--dev", metavar="FILE", help="Clusters to stop by; otherwise some are set aside.")
@@ -32,16 +34,11 @@ def train(
     changes: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a preset's setting. May be repeated.")
     ] = None,
-    text: options.Text = None,
-    group: options.Group = None,
-    title: options.Title = None,
-    rating: options.Rating = None,
     summary: options.Reference = None,
     references: options.ReferenceFiles = None,
     dev_references: Annotated[
         list[Path] | None, Option("--dev-references", metavar="FILE", help="As --references, for --dev.")
     ] = None,
-    separate: options.Separate = False,
     cache: Annotated[
         Path | None, Option("--cache", metavar="DIR", help="Keep the text's features here, for later runs.")
     ] = None,
@@ -57,9 +54,7 @@ def train(
     settings = _pairs(changes or [])
     settings |= {k: v for k, v in {"epochs": epochs, "sampling": sampling, "units": units}.items() if v is not None}
     settings = parse_settings(settings)
-    read = partial(
-        opinsum.read_clusters, text=text, group=group, title=title, rating=rating, summary=summary, separate=separate
-    )
+    read = partial(read, summary=summary)
     with process_group(device), progress("Preparing") as update:
         opinsum.train(
             read(files, references=references),

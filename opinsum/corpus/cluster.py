@@ -1,7 +1,9 @@
 """The reviews or arguments about one subject."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
+
+from opinsum.errors import OpinsumError
 
 Kind = Literal["reviews", "arguments"]
 
@@ -30,3 +32,10 @@ class Cluster:
     @property
     def name(self) -> str:
         return self.heading or self.title or self.id
+
+
+def as_kind(text: str) -> Kind:
+    kinds: tuple[Kind, ...] = get_args(Kind)
+    if text not in kinds:
+        raise OpinsumError(f"the kind is {' or '.join(kinds)}, not {text!r}")
+    return kinds[kinds.index(text)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from opinsum.corpus.cells import as_list, as_text, describe, is_list
-from opinsum.corpus.cluster import Cluster
+from opinsum.corpus.cluster import Cluster, as_kind
 from opinsum.corpus.columns import Columns, Record
 from opinsum.corpus.limits import MAX_CLUSTER_UNITS, MAX_UNIT_CHARACTERS
 from opinsum.corpus.ratings import as_rating
@@ -82,6 +82,9 @@ class Collector:
             cluster = self._groups[key]
         elif columns.separate:
             cluster = self._new_cluster(_text(record, columns.id) or str(self._records_seen))
+            if "units" in record:
+                cluster.heading = _text(record, "heading")
+                cluster.kind = as_kind(_text(record, "kind") or "reviews")
         else:
             cluster = self._ungrouped = self._ungrouped or self._new_cluster(table_id)
         cluster.title = cluster.title or _text(record, columns.title or columns.group)

@@ -27,9 +27,14 @@ def from_paper_format(record: Record) -> Record:
         arguments = _texts_by_id(record, "_argument_sentences")
         # The file's own order is that of a hash table; the last number of an id is the true one.
         in_order = sorted(arguments, key=lambda id: id.rpartition("_")[2].zfill(20))
-        # No title: a debate's name is a motion, not a name to mask.
         units = [_untokenise(arguments[id]) for id in in_order]
-        return {"id": record.get("_claim_id"), "units": units, "summary": record.get("_claim")}
+        return {
+            "id": record.get("_claim_id"),
+            "heading": record.get("_debate_name"),  # a motion, not a name that a sentence could call the subject by
+            "kind": "arguments",
+            "units": units,
+            "summary": record.get("_claim"),
+        }
     return record
 
 

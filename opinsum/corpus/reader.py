@@ -10,7 +10,7 @@ from typing import Any
 
 from opinsum.corpus import files
 from opinsum.corpus.cells import as_list, as_text, is_list
-from opinsum.corpus.cluster import Cluster
+from opinsum.corpus.cluster import Cluster, Kind, as_kind
 from opinsum.corpus.collector import Collector
 from opinsum.corpus.columns import Columns, Record
 from opinsum.corpus.corpora import read_parallel, read_story
@@ -36,6 +36,7 @@ def read_clusters(
     rating: Names = None,
     summary: Names = None,
     separate: bool = False,
+    kind: Kind | None = None,
     references: PathLike | Sequence[PathLike] | None = None,
 ) -> list[Cluster]:
     """Read all of `source`, so that a fault anywhere in it is found before any work is done.
@@ -45,6 +46,7 @@ def read_clusters(
     Line n of each file in `references` summarises line n of `source`. What is skipped is logged as a warning.
     """
     columns = Columns(_names(text), group, title, _names(rating), _names(summary), separate)
+    kind = kind and as_kind(kind)
     skipped = Skipped()
     collector = Collector(skipped)
     items = _items(source)
@@ -53,6 +55,8 @@ def read_clusters(
     for table in tables:
         collector.add_table(table, columns)
     _attach_gold(collector.clusters, gold)
+    for cluster in collector.clusters:
+        cluster.kind = kind or cluster.kind
     to_stars(collector.clusters, skipped)
     skipped.report()
     if not collector.clusters:

@@ -58,9 +58,19 @@ def test_the_papers_movie_format(read):
 
 def test_the_papers_debate_format(read):
     arguments = {"1_0_10": "It is n't `` fair '' -LRB- at $ 5 -RRB- .", "1_0_2": "Prices , they say , rose 5 % ."}
-    claim = {"_claim_id": "1_0", "_claim": "It costs", "_argument_sentences": arguments}
+    claim = {"_claim_id": "1_0", "_claim": "It costs", "_argument_sentences": arguments, "_debate_name": "Ban it"}
     units = ["Prices, they say, rose 5%.", "It isn't “fair” (at $5)."]
-    assert read("a.json", json.dumps([claim])) == [Cluster(units, "1_0", "", ["It costs"])]
+    [cluster] = read("a.json", json.dumps([claim]))
+    assert cluster == Cluster(units, "1_0", "", ["It costs"], kind="arguments", heading="Ban it")
+    assert cluster.name == "Ban it"
+
+
+def test_a_record_or_the_caller_gives_the_kind():
+    records = [{"units": ["Ban it."], "kind": "arguments", "title": None, "side": 1}, {"units": ["Fine."]}]
+    assert [cluster.kind for cluster in read_clusters(records)] == ["arguments", "reviews"]
+    assert [cluster.kind for cluster in read_clusters(records, kind="arguments")] == ["arguments"] * 2
+    with pytest.raises(OpinsumError, match="reviews or arguments, not 'claims'"):
+        read_clusters(records, kind="claims")
 
 
 def test_plain_text_is_a_review_a_line(read):
