@@ -7,10 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
+from opinsum.model.onnx_lstm import onnx_lstm
 from opinsum.model.op_sets import OpSet
 from opinsum.ops.checks import check_floats, check_shapes, checked_lengths, within
 from opinsum.ops.dispatch import is_exact, working_dtype
 from opinsum.ops.lstm import Recurrent, Spans, State
+from opinsum.ops.modes import is_onnx_export
 
 Peephole = Literal["full", "diagonal", "none"]
 
@@ -23,6 +25,7 @@ class _Cells(nn.Module):
     """Parameters under torch's names, one set for each suffix."""
 
     ops: ClassVar[OpSet]
+    _defaults: ClassVar[dict[str, Any]] = {"bias": True}
 
     def __init__(self, input_size: int, hidden_size: int, bias: bool, peephole: Peephole) -> None:
         super().__init__()
@@ -38,7 +41,8 @@ class _Cells(nn.Module):
             nn.init.uniform_(parameter, -bound, bound)
 
     def extra_repr(self) -> str:
-        return f"{self.input_size}, {self.hidden_size}, peephole={self.peephole!r}"
+        changed = [f"{name}={getattr(self, name)}" for name, x in self._defaults.items() if getattr(self, name) != x]
+        return ", ".join([f"{self.input_size}, {self.hidden_size}", *changed, f"peephole={self.peephole!r}"])
 
     def _add_cell(self, suffix: str, input_size: int, **placement: Any) -> None:
         hidden = self.hidden_size
@@ -50,16 +54,22 @@ class _Cells(nn.Module):
         for name, shape in shapes.items():
             self.register_parameter(name + suffix, nn.Parameter(torch.empty(shape, **placement)))
 
-    def _run(self, suffixes: list[str], rows: Tensor, spans: Spans, state: State | None) -> tuple[Tensor, State | None]:
-        """One layer, a direction for each suffix, over rows [N,input] -> [N,D*H]."""
+    def _run(
+        self, suffixes: list[str], rows: Tensor, spans: Spans, state: State | None, shift: Tensor | None = None
+    ) -> tuple[Tensor, State | None]:
+        """One layer, a direction for each suffix, over rows [N,input] -> [N,D*H]. `shift` is added to the gates."""
 
         def stacked(name: str) -> Tensor:
             return _stack([getattr(self, name + suffix) for suffix in suffixes])
 
+        if is_onnx_export() and self.peephole != "full" and spans.steps is not None and shift is None:
+            return onnx_lstm(stacked, self.bias, self.peephole == "diagonal", rows, spans, state)
         weight_ch = None if self.peephole == "none" else stacked("weight_ch")
         if self.peephole == "diagonal" and weight_ch is not None:
             weight_ch = weight_ch.unflatten(1, (3, -1)).diag_embed().flatten(1, 2)
         gates = self._input_gates(suffixes, rows)
+        if shift is not None:
+            gates = gates + shift.reshape(gates.shape)
         output, state = self.ops.lstm(gates, Recurrent(stacked("weight_hh"), weight_ch), spans, state, is_exact(rows))
         return output.flatten(1), state
 
@@ -68,7 +78,7 @@ class _Cells(nn.Module):
         weights = [getattr(self, "weight_ih" + suffix) for suffix in suffixes]
         # Summed before they are stacked, or the two biases' gradients would be one block of memory.
         biases = [getattr(self, "bias_ih" + s) + getattr(self, "bias_hh" + s) if self.bias else None for s in suffixes]
-        if rows.is_cpu and rows.shape[0] < rows.shape[1]:
+        if rows.is_cpu and not torch.compiler.is_compiling() and rows.shape[0] < rows.shape[1]:
             return _stack([self.ops.linear(rows, *own) for own in zip(weights, biases, strict=True)], 1)
         bias = _stack(biases).flatten() if self.bias else None
         return self.ops.linear(rows, _stack(weights).flatten(0, 1), bias).unflatten(1, (len(suffixes), -1))
@@ -113,14 +123,15 @@ class PeepholeLSTMCell(_Cells):
     def gate_bias(self) -> Tensor:
         return self.bias_ih + self.bias_hh
 
-    def forward(self, input: Tensor, hx: State | None = None) -> State:
+    def forward(self, input: Tensor, hx: State | None = None, *, _shift: Tensor | None = None) -> State:
+        """`Seq2Seq` passes `_shift` [B,4H], a further bias of the gates for each row."""
         batch_axis = "" if input.dim() == 1 else "B"
         self._check(input, batch_axis, hx, batch_axis, self.weight_ih)
         rows = input.reshape(-1, self.input_size)
         shape = (1, rows.shape[0], self.hidden_size)
         h, c = hx or (rows.new_zeros(shape),) * 2
         spans = Spans.of_padded(rows.shape[0], 1, None, rows.device)
-        _, state = self._run([""], rows, spans, (h.reshape(shape), c.reshape(shape)))
+        _, state = self._run([""], rows, spans, (h.reshape(shape), c.reshape(shape)), _shift)
         assert state is not None
         h, c = (part.view(*input.shape[:-1], self.hidden_size).to(working_dtype(input)) for part in state)
         return h, c
@@ -134,6 +145,7 @@ class PeepholeLSTM(_Cells):
     """
 
     weight_ih_l0: Tensor
+    _defaults: ClassVar = {"num_layers": 1, "bias": True, "batch_first": False, "dropout": 0, "bidirectional": False}
 
     def __init__(
         self,
@@ -166,9 +178,20 @@ class PeepholeLSTM(_Cells):
         """Programs written for cuDNN call this; these kernels need no flat buffer."""
 
     def forward(
-        self, input: Tensor | PackedSequence, hx: State | None = None, lengths: Tensor | None = None
+        self,
+        input: Tensor | PackedSequence,
+        hx: State | None = None,
+        lengths: Tensor | None = None,
+        *,
+        _units: Spans | None = None,
     ) -> tuple[Any, State]:
-        """With `lengths` [B], outputs past each length are zero, and h_n and c_n are those of its last step."""
+        """With `lengths` [B], outputs past each length are zero, and h_n and c_n are those of its last step.
+
+        `Seq2Seq` passes `_units`, spans of its flattened batch, and gets a final state for each of them.
+        """
+        if _units is not None:
+            assert isinstance(input, Tensor)
+            return self._batch(input, _units, hx)
         if isinstance(input, PackedSequence):
             if lengths is not None:
                 raise ValueError("a PackedSequence carries its own lengths")
@@ -199,10 +222,14 @@ class PeepholeLSTM(_Cells):
         if lengths is not None:
             lengths = checked_lengths("lengths", torch.as_tensor(lengths), input)
             input = input.where(within(lengths, steps)[..., None], 0)  # NaN there would reach the weights' gradients
+        return self._batch(input, Spans.of_padded(batch, steps, lengths, input.device), hx)
+
+    def _batch(self, input: Tensor, spans: Spans, hx: State | None) -> tuple[Tensor, State]:
+        batch, steps, _ = input.shape
         if hx is None:
-            zeros = input.new_zeros(layers, batch, self.hidden_size)
+            zeros = input.new_zeros(self.num_layers * (1 + self.bidirectional), spans.starts.shape[0], self.hidden_size)
             hx = zeros, zeros
-        output, finals = self.over_spans(input.flatten(0, 1), Spans.of_padded(batch, steps, lengths, input.device), hx)
+        output, finals = self.over_spans(input.flatten(0, 1), spans, hx)
         h, c = finals[0] if len(finals) == 1 else (torch.cat(parts) for parts in zip(*finals, strict=True))
         dtype = working_dtype(input)
         return output.unflatten(0, (batch, steps)).to(dtype), (h.to(dtype), c.to(dtype))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from opinsum.ops.dispatch import working_dtype
+from opinsum.ops.modes import extremes, is_symbolic
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 INTEGERS = (torch.int64, torch.int32)
@@ -48,8 +49,8 @@ def check_integers(name: str, values: Tensor, highest: int) -> None:
     """Integers from 0 to `highest`. Values are read only on the host, where that costs no sync."""
     if values.dtype not in INTEGERS:
         raise TypeError(f"{name} must have dtype int64 or int32, not {values.dtype}")
-    if values.is_cpu and values.numel() and not torch.compiler.is_compiling():
-        low, high = (int(bound) for bound in values.aminmax())
+    if values.is_cpu and not is_symbolic(values) and values.numel():
+        low, high = extremes(values)
         if low < 0 or high > highest:
             raise ValueError(f"{name} must lie between 0 and {highest}, but holds {low if low < 0 else high}")
 

@@ -5,14 +5,15 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor
 
-from opinsum.ops.dispatch import has_kernels, is_exact, kernel_op, register_gradient
+from opinsum.ops.dispatch import is_exact, kernel_op, register_gradient
+from opinsum.ops.modes import is_transformed, runs_kernels
 
 reference = F.linear
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `F.linear`, but 16-bit inputs and autocast only round the operands: the result is float32."""
-    if not has_kernels(inputs):
+    if not runs_kernels(inputs):
         return reference(inputs, weight, bias)
     rows = inputs.flatten(0, -2).float()
     result = _product(rows, weight.float(), None if bias is None else bias.float(), is_exact(inputs))
@@ -29,7 +30,7 @@ _product = kernel_op(product, strided=True)
 
 def multiply(a: Tensor, b: Tensor, exact: bool) -> Tensor:
     """a @ b, in float32."""
-    return _product(a, b.mT, None, exact)
+    return a @ b if is_transformed() else _product(a, b.mT, None, exact)
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from opinsum.ops.dispatch import has_kernels, kernel_op, register_gradient
+from opinsum.ops.dispatch import kernel_op, register_gradient
 from opinsum.ops.linear import multiply
+from opinsum.ops.loops import Loop
+from opinsum.ops.modes import backward_needs_reference, extremes, is_symbolic, reference_gradients, runs_kernels
 
 State = tuple[Tensor, Tensor]
 
@@ -19,16 +21,20 @@ TAPE_FIELDS = 7
 
 
 class Spans(NamedTuple):
-    """Sequence r is rows `starts[r]` to `starts[r] + lengths[r]`. Spans do not overlap; `dense` ones leave no gaps."""
+    """Sequence r is rows `starts[r]` to `starts[r] + lengths[r]`. Spans do not overlap; `dense` ones leave no gaps.
+
+    `steps` is the width of the padded batch that they come from, if they do.
+    """
 
     starts: Tensor
     lengths: Tensor
     dense: bool = False
+    steps: int | None = None
 
     @classmethod
     def of_padded(cls, batch: int, steps: int, lengths: Tensor | None, device: torch.device) -> "Spans":
         starts = torch.arange(batch, device=device) * steps
-        return cls(starts, torch.full_like(starts, steps) if lengths is None else lengths, lengths is None)
+        return cls(starts, torch.full_like(starts, steps) if lengths is None else lengths, lengths is None, steps)
 
 
 class Recurrent(NamedTuple):
@@ -58,29 +64,60 @@ def reference_cell(gates: Tensor, h: Tensor, c: Tensor, from_h: Tensor, *from_c:
 def reference(
     gates: Tensor, weights: Recurrent, spans: Spans, state: State | None, exact: bool = True
 ) -> tuple[Tensor, State | None]:
-    rows, directions, hidden = len(gates), *weights.weight_hh.shape[::2]
-    starts, lengths = spans.starts, spans.lengths
-    if state is None:
-        starts, lengths = starts[lengths > 0], lengths[lengths > 0]
-    steps = torch.arange(int(lengths.max()) if len(lengths) else 0, device=gates.device)[:, None]
+    inputs = gates, *weights, *(state or (None, None)), spans.starts, spans.lengths
+    if _loop.stays_whole(gates, spans.steps):
+        output, *final = _loop.as_op(*inputs)
+    else:
+        output, *final = _unrolled(*inputs, spans.steps if is_symbolic(gates) else None)
+    return output, None if state is None else (final[0], final[1])
+
+
+def _unrolled(
+    gates: Tensor,
+    weight_hh: Tensor,
+    weight_ch: Tensor | None,
+    h0: Tensor | None,
+    c0: Tensor | None,
+    starts: Tensor,
+    lengths: Tensor,
+    longest: int | None = None,
+) -> tuple[Tensor, ...]:
+    """-> output and, given h0 and c0, the final h and c."""
+    rows, directions, hidden = gates.shape[0], *weight_hh.shape[::2]
+    state = None if h0 is None or c0 is None else (h0, c0)
+    if longest is None and is_symbolic(gates):
+        longest = rows
+    elif longest is None:
+        longest = extremes(lengths)[1] if len(lengths) else 0
+        if state is None:
+            kept = lengths.argsort(descending=True)[: extremes((lengths > 0).sum())[1]]
+            starts, lengths = starts[kept], lengths[kept]
+    steps = torch.arange(longest, device=gates.device)[:, None]
     # Both directions start at step 0, so the loop needs no mask: what follows a sequence's end is dropped.
     row = torch.stack([starts + steps, starts + lengths - 1 - steps][:directions], 1)
     slot = row * directions + torch.arange(directions, device=gates.device)[:, None]
     live = (steps < lengths)[:, None].expand_as(slot)
     inputs = gates.flatten(0, 1).index_select(0, slot.where(live, slot[:1].clamp(0, rows * directions - 1)).flatten())
 
-    operands = weights.transposed()
-    states = [state or (gates.new_zeros(directions, len(starts), hidden),) * 2]
-    for step_gates in inputs.view(*slot.shape, 4 * hidden):
+    operands = Recurrent(weight_hh, weight_ch).transposed()
+    states = [state or (gates.new_zeros(directions, starts.shape[0], hidden),) * 2]
+    for step_gates in inputs.view(*slot.shape, 4 * hidden).unbind():
         states.append(reference_cell(step_gates, *states[-1], *operands))
     hs = torch.stack([h for h, _ in states])
     output = hs.new_zeros(rows * directions + 1, hidden)
-    output.index_copy_(0, slot.where(live, rows * directions).flatten(), hs[1:].flatten(0, 2))
+    output = output.index_put((slot.where(live, rows * directions).flatten(),), hs[1:].flatten(0, 2))
     output = output[:-1].view(rows, directions, hidden)
     if state is None:
-        return output, None
+        return (output,)
     last = lengths[:, None].expand(1, directions, -1, hidden)
-    return output, (hs.gather(0, last)[0], torch.stack([c for _, c in states]).gather(0, last)[0])
+    return output, hs.gather(0, last)[0], torch.stack([c for _, c in states]).gather(0, last)[0]
+
+
+def _shapes(gates: Tensor, weight_hh: Tensor, _: Tensor | None, h0: Tensor | None, *__: Any) -> list[Any]:
+    return [(*gates.shape[:2], weight_hh.shape[2]), *(() if h0 is None else (h0.shape, h0.shape))]
+
+
+_loop = Loop("lstm", _unrolled, _shapes)
 
 
 def lstm(
@@ -90,11 +127,11 @@ def lstm(
 
     With a state, two tensors [D,R,H], the final one is returned too. Without, sequences start from zeros.
     """
-    if not has_kernels(gates):
+    if not runs_kernels(gates):
         return reference(gates, weights, spans, state)
     weight_hh, weight_ch, h0, c0 = (None if x is None else x.float() for x in (*weights, *(state or (None, None))))
-    gates = gates.float()
-    output, h, c, _ = _forward(gates, weight_hh, weight_ch, h0, c0, *spans, exact, needs_tape(gates, *weights, h0, c0))
+    floats = gates.float(), weight_hh, weight_ch, h0, c0
+    output, h, c, _ = _forward(*floats, spans.starts, spans.lengths, spans.dense, exact, needs_tape(*floats))
     return output, None if state is None else (h, c)
 
 
@@ -158,15 +195,21 @@ def recurrent_gradients(d_gates: Tensor, tape: Tensor, peepholes: bool, exact: b
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    _, weight_hh, weight_ch, h0, _, starts, lengths, ctx.dense, ctx.exact, _ = inputs
-    ctx.has_state = h0 is not None
+    *tensors, ctx.dense, ctx.exact, _ = inputs
+    ctx.has_state = tensors[3] is not None
     ctx.mark_non_differentiable(output[3])
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(output[3], weight_hh, weight_ch, starts, lengths)
+    ctx.save_for_backward(output[3], *tensors)
 
 
 def _gradients(ctx: Any, d_output: Tensor | None, d_h: Tensor | None, d_c: Tensor | None, _: Any) -> tuple[Any, ...]:
-    tape, weight_hh, weight_ch, starts, lengths = ctx.saved_tensors
+    tape, *inputs = ctx.saved_tensors
+    if backward_needs_reference() or tape.shape[0] != inputs[0].shape[0]:  # a graph traced under no_grad keeps no tape
+        return *reference_gradients(_unrolled, inputs, (d_output, d_h, d_c)), None, None, None
+    _, weight_hh, weight_ch, _, _, starts, lengths = inputs
+    # Only the reference reads the gates: free them before their gradient, which is as large, is allocated.
+    del inputs
+    ctx.maybe_clear_saved_tensors()
     directions, hidden = weight_hh.shape[::2]
     if d_output is None:
         d_output = tape.new_zeros(tape.shape[0], directions, hidden)

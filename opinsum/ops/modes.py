@@ -1,0 +1,64 @@
+"""What PyTorch is doing with a call, where that is more than running it: transforming it, or tracing it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.autograd import forward_ad
+
+from opinsum.ops.dispatch import has_kernels
+
+
+def is_transformed() -> bool:
+    """Under a `torch.func` transform or forward-mode differentiation, neither of which can see into a kernel."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
+def is_onnx_export() -> bool:
+    return torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export()  # torch.onnx is slow to import
+
+
+def needs_plain_ops() -> bool:
+    return is_transformed() or is_onnx_export()
+
+
+def is_symbolic(tensor: Tensor) -> bool:
+    """Whether the tensor has a shape but no values to read."""
+    return torch.compiler.is_compiling() or tensor.is_meta or isinstance(tensor, FakeTensor)
+
+
+def runs_kernels(tensor: Tensor) -> bool:
+    """Whether this call goes to a kernel, and not to the op's reference."""
+    return not tensor.is_meta and not needs_plain_ops() and has_kernels(tensor)
+
+
+def extremes(integers: Tensor) -> tuple[int, int]:
+    """The least and the greatest value; under `vmap`, of all the mapped calls together."""
+    low, high = torch.func.debug_unwrap(integers).aminmax()
+    return int(low), int(high)
+
+
+def backward_needs_reference() -> bool:
+    """In a backward pass: whether that pass is itself differentiated or transformed."""
+    return torch.is_grad_enabled() or is_transformed()
+
+
+def reference_gradients(
+    reference: Callable[..., Sequence[Tensor]], inputs: Sequence[Any], d_outputs: Sequence[Tensor | None]
+) -> tuple[Tensor | None, ...]:
+    """The gradient of each floating-point input, by running the reference again. These can be differentiated."""
+    floats = {index: x for index, x in enumerate(inputs) if isinstance(x, Tensor) and x.is_floating_point()}
+
+    def run(floats: dict[int, Tensor]) -> list[Tensor]:
+        return list(reference(*(floats.get(index, x) for index, x in enumerate(inputs))))
+
+    with torch.autocast(inputs[0].device.type, enabled=False):
+        outputs, pull_back = torch.func.vjp(run, floats)[:2]
+        (gradients,) = pull_back([zero_if_none(d, y) for y, d in zip(outputs, d_outputs, strict=False)])
+    return tuple(gradients.get(index) for index in range(len(inputs)))
+
+
+def zero_if_none(gradient: Tensor | None, output: Tensor) -> Tensor:
+    return torch.zeros_like(output) if gradient is None else gradient
