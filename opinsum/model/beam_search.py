@@ -1,5 +1,6 @@
 """Where a beam search starts and what it returns. The steps between are in `opinsum.ops.search`."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ from torch import Tensor
 from opinsum.ops.checks import check_floats, check_shapes
 from opinsum.ops.search import Beams
 from opinsum.special_ids import END, PAD, SEG, START
+
+# Far above what a sentence needs. Memory grows with their product, and a slip of the keyboard should not exhaust it.
+MAX_BEAM_SIZE = 1024
+MAX_LENGTH = 4096
 
 
 class Hypotheses(NamedTuple):
@@ -23,6 +28,16 @@ class Hypotheses(NamedTuple):
     scores: Tensor
 
 
+class DetailedHypotheses(NamedTuple):
+    """`Hypotheses`, and for each word and end: log_probs [B,beam,max_length+1] and attention [...,S]."""
+
+    tokens: Tensor
+    lengths: Tensor
+    scores: Tensor
+    log_probs: Tensor
+    attention: Tensor
+
+
 @dataclass(frozen=True)
 class Limits:
     beam_size: int
@@ -32,12 +47,16 @@ class Limits:
     length_penalty: float
 
     def __post_init__(self) -> None:
-        if self.beam_size < 1:
-            raise ValueError(f"beam_size must be positive, not {self.beam_size}")
+        if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
+            raise ValueError(f"beam_size must lie between 1 and {MAX_BEAM_SIZE}, not {self.beam_size}")
+        if not 0 <= self.max_length <= MAX_LENGTH:
+            raise ValueError(f"max_length must lie between 0 and {MAX_LENGTH}, not {self.max_length}")
         if not 0 <= self.min_length <= self.max_length:
             raise ValueError(f"min_length must lie between 0 and max_length={self.max_length}, not {self.min_length}")
         if self.no_repeat_ngram < 0:
             raise ValueError(f"no_repeat_ngram must not be negative, but is {self.no_repeat_ngram}")
+        if not -math.inf < self.length_penalty < math.inf:
+            raise ValueError(f"length_penalty must be finite, not {self.length_penalty}")
 
 
 def check_rules(word_bonus: Tensor | None, use_once: Tensor | None, source: Tensor, output_bias: Tensor) -> None:
@@ -66,19 +85,21 @@ def full_bonus(word_bonus: Tensor | None, output_bias: Tensor) -> Tensor:
 
 
 def first_beams(source: Tensor, dtype: torch.dtype) -> Beams:
-    batch = len(source)
+    batch = source.shape[0]
     return Beams(
         source.new_full((batch, 1, 1), START), source.new_zeros(batch, 1, dtype=dtype), source.new_zeros(batch, 1)
     )
 
 
-def ranked(beams: Beams, bonus: Tensor, limits: Limits) -> Hypotheses:
-    """Ended beams as hypotheses, with the bonus taken out of their scores again."""
+def ranked(beams: Beams, bonus: Tensor, limits: Limits, prefix: Tensor | None = None) -> Hypotheses:
+    """Ended beams as hypotheses, with the bonus taken out of their scores again. A prefix earned none."""
     missing = limits.beam_size - beams.scores.shape[1]
     tokens = F.pad(beams.tokens[..., 1:], (0, limits.max_length + 2 - beams.tokens.shape[2], 0, missing))
     scores = F.pad(beams.scores, (0, missing), value=-torch.inf)
     said = (tokens != PAD) & ~scores.isneginf()[..., None]
-    earned = bonus.expand(len(tokens), -1).gather(1, tokens.flatten(1)).view_as(tokens)
+    earned = bonus.expand(tokens.shape[0], -1).gather(1, tokens.flatten(1)).view_as(tokens)
+    if prefix is not None:
+        earned = earned.where(F.pad(prefix, (0, tokens.shape[2] - prefix.shape[1]))[:, None] == PAD, 0)
     scores = scores - earned.where(said, 0).sum(-1)
     is_word = said & (tokens != END)
     lengths = is_word.sum(-1)

@@ -10,6 +10,7 @@ from opinsum.ops import attention, decoder, linear, loss, lstm, search
 
 @dataclass(frozen=True)
 class OpSet:
+    name: str
     linear: Callable[..., Tensor]
     attention: Callable[..., tuple[Tensor, Tensor]]
     lstm: Callable[..., tuple[Tensor, lstm.State | None]]
@@ -22,6 +23,7 @@ class OpSet:
 
 
 REFERENCE = OpSet(
+    name="reference",
     linear=linear.reference,
     attention=attention.reference,
     lstm=lstm.reference,
@@ -32,6 +34,7 @@ REFERENCE = OpSet(
     capturable=False,
 )
 FUSED = OpSet(
+    name="fused",
     linear=linear.linear,
     attention=attention.attend,
     lstm=lstm.lstm,

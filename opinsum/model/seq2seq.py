@@ -1,32 +1,38 @@
 """Wang and Ling's attentive encoder-decoder, the options that the default model adds, and Rossiello et al.'s."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from opinsum.model import beam_search
-from opinsum.model.beam_search import Hypotheses, Limits
+from opinsum.model.beam_search import DetailedHypotheses, Hypotheses, Limits
 from opinsum.model.cells import Cell, PlainCell, PlainEncoder
+from opinsum.model.compiled_search import MODELS, search_as_op
 from opinsum.model.layers import PeepholeLSTM, PeepholeLSTMCell
-from opinsum.model.op_sets import OpSet
-from opinsum.model.output import Output, OutputLayer
+from opinsum.model.network import Network
+from opinsum.model.output import Output
+from opinsum.model.prefix import checked_prefix, force_words
 from opinsum.model.replay import Progress, replay_search, run_search
 from opinsum.model.source import FeatureTables, Source, check_ids, embedding
-from opinsum.model.units import unit_spans
-from opinsum.ops.checks import check_shapes, within
-from opinsum.ops.decoder import DecoderWeights, Memory
-from opinsum.ops.dispatch import has_kernels, is_exact
-from opinsum.ops.loss import IGNORED
-from opinsum.ops.lstm import Spans
-from opinsum.ops.search import Copying, Rules, WordInput
-from opinsum.special_ids import END, FIRST_WORD, PAD, SEG, START
+from opinsum.model.submodules import is_plain
+from opinsum.ops.checks import check_shapes
+from opinsum.ops.modes import is_symbolic, is_transformed, runs_kernels
+from opinsum.ops.search import Copying, Rules
+from opinsum.special_ids import FIRST_WORD, PAD
 
 
-class Seq2Seq(OutputLayer):
+class TokenScores(NamedTuple):
+    """For each word of a target and then its end: log_probs [B,T+1] and attention [B,T+1,S]. Zero after the end."""
+
+    log_probs: Tensor
+    attention: Tensor
+
+
+class Seq2Seq(Network):
     """The defaults are the paper's model. Sources, targets and results hold words only: the model adds START and END.
 
     separate_units: encode each SEG-separated unit on its own, so that their order does not matter, and feed their mean
@@ -43,6 +49,11 @@ class Seq2Seq(OutputLayer):
 
     encoder_class: ClassVar[type[PeepholeLSTM]]
     decoder_class: ClassVar[type[PeepholeLSTMCell]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        model = super().__new__(cls)  # copies and unpickled models pass here too, but not through __init__
+        MODELS[id(model)] = model
+        return model
 
     def __init__(
         self,
@@ -67,12 +78,13 @@ class Seq2Seq(OutputLayer):
         if vocab_size < FIRST_WORD:
             raise ValueError(f"vocab_size must include the {FIRST_WORD} reserved ids, but is {vocab_size}")
         self.vocab_size, self.embed_size, self.feature_size = vocab_size, embed_size, feature_size
+        self.hidden_size, self._is_lstm = hidden_size, cell == "lstm"
         context_size = 2 * hidden_size
         self.source_embedding = embedding(vocab_size, embed_size)
         self.target_embedding = self.source_embedding if share_embeddings else embedding(vocab_size, embed_size)
         self.feature_tables = FeatureTables(lookup_sizes, feature_size)
         sizes = embed_size + self.feature_tables.output_size, hidden_size
-        self.encoder: PeepholeLSTM | PlainEncoder = (
+        self.encoder = (
             self.encoder_class(*sizes, batch_first=True, bidirectional=True)
             if cell == "lstm"
             else PlainEncoder(self.ops, cell, *sizes)
@@ -81,9 +93,7 @@ class Seq2Seq(OutputLayer):
         self.query = nn.Linear(hidden_size, attention_size, bias=False)
         self.score_weight = nn.Parameter(torch.randn(attention_size) * attention_size**-0.5)
         sizes = embed_size + context_size, hidden_size
-        self.decoder: PeepholeLSTMCell | PlainCell = (
-            self.decoder_class(*sizes) if cell == "lstm" else PlainCell(self.ops, cell, *sizes)
-        )
+        self.decoder = self.decoder_class(*sizes) if cell == "lstm" else PlainCell(self.ops, cell, *sizes)
         self.overview = nn.Linear(context_size, len(self.decoder.weight_hh), bias=False) if separate_units else None
         self._add_output_layer(hidden_size, copy, tied_output, context_output, output_layer, word_tags)
         self.dropout = nn.Dropout(dropout)
@@ -97,7 +107,7 @@ class Seq2Seq(OutputLayer):
         source_features: Tensor | None = None,
     ) -> Tensor:
         """The mean negative log-probability of the words and ends of target [B,T], given source [B,S]."""
-        log_probs, counted = self._log_probs(source, source_lengths, target, target_lengths, source_features)
+        log_probs, counted, _ = self._read(source, source_lengths, target, target_lengths, source_features)
         return -log_probs.sum() / counted.sum()
 
     def score(
@@ -109,7 +119,19 @@ class Seq2Seq(OutputLayer):
         source_features: Tensor | None = None,
     ) -> Tensor:
         """Each target's total log-probability [B], its end included."""
-        return self._log_probs(source, source_lengths, target, target_lengths, source_features)[0].sum(1)
+        return self._read(source, source_lengths, target, target_lengths, source_features)[0].sum(1)
+
+    def score_tokens(
+        self,
+        source: Tensor,
+        source_lengths: Tensor,
+        target: Tensor,
+        target_lengths: Tensor,
+        source_features: Tensor | None = None,
+    ) -> TokenScores:
+        """The log-probability of each word and end, and the attention that it was predicted with. Differentiable."""
+        log_probs, counted, attention = self._read(source, source_lengths, target, target_lengths, source_features)
+        return TokenScores(log_probs, attention * counted[..., None])
 
     @torch.no_grad()
     def generate(
@@ -125,20 +147,49 @@ class Seq2Seq(OutputLayer):
         no_repeat_ngram: int = 0,
         use_once: Tensor | None = None,
         length_penalty: float = 0.0,
-    ) -> Hypotheses:
-        """The `beam_size` best hypotheses for each source, best first. Dropout never applies.
+        prefix: Tensor | None = None,
+        prefix_lengths: Tensor | None = None,
+        return_details: bool = False,
+    ) -> Any:
+        """The `beam_size` best hypotheses for each source, best first, as `Hypotheses`. Dropout never applies.
 
         word_bonus [V] or [B,V] is added to a word's log-probability in the search, but not in the scores; -inf bans it.
         No n-gram of `no_repeat_ngram` words occurs twice, nor does a word marked in `use_once`, bool [V].
         With a `length_penalty` the final order is by score / length ** length_penalty, the end counted.
+        Hypotheses start with `prefix` [B,P], or its first `prefix_lengths` [B] words, which count as any others do.
+        With `return_details` the result is `DetailedHypotheses`, which adds each word's score and attention.
         """
         limits = Limits(beam_size, min_length, max_length, no_repeat_ngram, length_penalty)
-        checked = Source.checked(source, source_lengths, source_features, self.output_bias, self.feature_size)
-        beam_search.check_rules(word_bonus, use_once, source, self.output_bias)
-        if not (self.ops.capturable and source.is_cuda and has_kernels(self.output_bias)):
-            return run_search(self._search, limits, *checked, word_bonus, use_once)
-        with torch.cuda.device_of(source):
-            return replay_search(self, self._search, limits, *checked.bucketed(), word_bonus, use_once)
+        inputs = source, source_lengths, source_features, word_bonus, use_once, prefix, prefix_lengths
+        if torch.compiler.is_dynamo_compiling() and not (torch.compiler.is_exporting() or is_transformed()):
+            parts = search_as_op(self, limits, return_details, *inputs)
+            return DetailedHypotheses(*parts) if return_details else Hypotheses(*parts)
+        return self._generate(limits, return_details, *inputs)
+
+    def _generate(
+        self,
+        limits: Limits,
+        details: bool,
+        ids: Tensor,
+        lengths: Tensor,
+        features: Tensor | None,
+        word_bonus: Tensor | None,
+        use_once: Tensor | None,
+        prefix: Tensor | None,
+        prefix_lengths: Tensor | None,
+    ) -> Hypotheses | DetailedHypotheses:
+        source = Source.checked(ids, lengths, features, self.output_bias, self.feature_size)
+        beam_search.check_rules(word_bonus, use_once, ids, self.output_bias)
+        rules = word_bonus, use_once, checked_prefix(prefix, prefix_lengths, ids, self.vocab_size, limits.max_length)
+        if is_symbolic(ids) or is_transformed():  # nothing can tell that every beam has ended
+            beams, rank = deque(self._search(limits, *source, *rules), maxlen=1)[0]
+            best = rank(beams)
+        elif self.ops.capturable and ids.is_cuda and runs_kernels(self.output_bias) and self._is_as_built():
+            with torch.cuda.device_of(ids):
+                best = replay_search(self, self._search, limits, *source.bucketed(), *rules)
+        else:
+            best = run_search(self._search, limits, *source, *rules)
+        return self._with_details(best, source) if details else best
 
     def _search(
         self,
@@ -148,85 +199,45 @@ class Seq2Seq(OutputLayer):
         features: Tensor | None,
         word_bonus: Tensor | None,
         use_once: Tensor | None,
+        prefix: Tensor | None = None,
     ) -> Iterator[Progress]:
-        source = Source(ids, lengths, features).cleared()
-        memory, gate_bias = self._encode(source, training=False)
-        word_weight, weights = self._decoder_weights()
-        exact = is_exact(word_weight)
-        words = WordInput(self.target_embedding.weight, word_weight, gate_bias.expand(len(ids), -1))
-        decoder = self._recurrence().beam_decoder(words, memory, weights, exact)
+        source = self._encode(Source(ids, lengths, features).cleared(), dropout=False)
+        decoder = self._beam_decoder(source)
         bonus = beam_search.full_bonus(word_bonus, self.output_bias)
         rules = Rules(bonus, limits.min_length, limits.max_length, limits.no_repeat_ngram, use_once)
-        chooser = self.ops.word_chooser(*self._weight_and_bias(), source.ids, rules, limits.beam_size, exact)
+        bounded = self._decoder_is_plain() and is_plain(self.encoder, PeepholeLSTM, PlainEncoder)
+        chooser = self._word_chooser(source.ids, rules, limits.beam_size, bounded)
         state, beams = decoder.start(), beam_search.first_beams(source.ids, bonus.dtype)
-        for _ in range(limits.max_length + 1):
+        for step in range(limits.max_length + 1):
             state = decoder.advance(state, beams)
             with decoder.looking_ahead(state, self._reads_source):
-                features, gate = self._read_out(state.h, state.context, beams.tokens[..., -1], training=False)
-                beams = chooser.extend(beams, features, None if gate is None else Copying(gate, state.attention))
-            yield beams, partial(beam_search.ranked, bonus=bonus, limits=limits)
+                features, copying = self._read_out(
+                    state.h, state.context, state.attention, beams.tokens[..., -1], False
+                )
+                grown = chooser.extend(beams, features, copying)
+                if prefix is not None and step < prefix.shape[1]:
+                    words, first = prefix[:, step, None], copying and Copying(*(part[:, :1] for part in copying))
+                    log_probs = self._log_probs(features[:, :1], first, source.ids, words, words != PAD)
+                    grown = force_words(beams, grown, words, log_probs)
+            beams = grown
+            yield beams, partial(beam_search.ranked, bonus=bonus, limits=limits, prefix=prefix)
 
-    def _log_probs(
+    def _with_details(self, best: Hypotheses, source: Source) -> DetailedHypotheses:
+        """Reads the hypotheses again, a rank at a time so that only one's logits are held."""
+        encoded = self._encode(source.cleared(), dropout=False)
+        ranks = zip(best.tokens.unbind(1), best.lengths.unbind(1), strict=True)
+        read = [self._force(encoded, tokens, lengths, dropout=False) for tokens, lengths in ranks]
+        log_probs, counted, attention = (torch.stack(parts, 1) for parts in zip(*read, strict=True))
+        empty, dtype = best.scores.isneginf()[..., None], best.scores.dtype
+        attention = attention * (counted & ~empty)[..., None]
+        return DetailedHypotheses(
+            *best, log_probs.masked_fill(counted & empty, -torch.inf).to(dtype), attention.to(dtype)
+        )
+
+    def _read(
         self, source: Tensor, source_lengths: Tensor, target: Tensor, target_lengths: Tensor, features: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        """-> the log-probability of each target word and end [B,T+1], zero after the end, and which those are."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
         checked = Source.checked(source, source_lengths, features, self.output_bias, self.feature_size).cleared()
         check_shapes(source=(source, "B S"), target=(target, "B T"))
         target_lengths = check_ids("target", target, target_lengths, self.vocab_size)
-        target = target.long().where(within(target_lengths, target.shape[1]), PAD)
-        memory, gate_bias = self._encode(checked, self.training)
-        steps = target.shape[1] + 1
-        positions, ends = torch.arange(steps, device=target.device), target_lengths.clamp(0, steps - 1)[:, None]
-        counted, expected = positions <= ends, F.pad(target, (0, 1)).masked_fill(positions == ends, END)
-
-        # An output that reads the source uses what the new state reads, which is the attention of one step later.
-        fed = F.pad(F.pad(target, (1, 0), value=START), (0, int(self._reads_source)))
-        word_weight, weights = self._decoder_weights()
-        word_gates = self.ops.linear(self.dropout(self.target_embedding(fed)), word_weight) + gate_bias[:, None]
-        states, attention = self._recurrence().decode(word_gates, memory, weights, is_exact(word_weight))
-        context = None
-        if self._reads_source:
-            states, attention = states[:, :-1], attention[:, 1:]
-            context = attention @ memory.values
-        readout, gate = self._read_out(states, context, fed[:, :steps], self.training)
-        log_probs = self.ops.target_log_probs(
-            readout.flatten(0, 1), *self._weight_and_bias(), expected.where(counted, IGNORED).flatten()
-        ).view_as(expected)
-        if gate is not None:
-            copied = (attention * (checked.ids[:, None] == expected[..., None])).sum(-1, dtype=log_probs.dtype)
-            log_copied = copied.clamp_min(torch.finfo(copied.dtype).tiny).log()
-            log_probs = (F.logsigmoid(gate) + torch.logaddexp(log_probs, log_copied - gate)) * counted
-        return log_probs, counted
-
-    def _encode(self, source: Source, training: bool) -> tuple[Memory, Tensor]:
-        """-> what the decoder attends to, and its gates' bias, a single row or one for each source."""
-        vectors = F.dropout(self.source_embedding(source.ids), self.dropout.p, training)
-        if source.features is not None:
-            vectors = torch.cat([vectors, self.feature_tables(source.features).to(vectors.dtype)], -1)
-        values, is_word = self._run_encoder(vectors, source)
-        gate_bias = self.decoder.gate_bias[None]
-        if self.overview is not None and is_word is not None:
-            mean = values.sum(1) / is_word.sum(1, keepdim=True).clamp_min(1)
-            gate_bias = gate_bias + self.ops.linear(mean, self.overview.weight)
-        return Memory(self.ops.linear(values, self.key.weight), values, source.lengths), gate_bias
-
-    def _run_encoder(self, vectors: Tensor, source: Source) -> tuple[Tensor, Tensor | None]:
-        """-> values [B,S,2H] and, for separate units, which positions [B,S] are words."""
-        batch, steps = source.ids.shape
-        if isinstance(self.encoder, PlainEncoder):
-            live = within(source.lengths, steps)
-            read = live if self.overview is None else live & (source.ids != SEG)
-            return self.encoder(vectors, read), read
-        if self.overview is None:
-            spans, is_word = Spans.of_padded(batch, steps, source.lengths, vectors.device), None
-        else:
-            spans, is_word = unit_spans(source.ids, within(source.lengths, steps))
-        return self.encoder.over_spans(vectors.flatten(0, 1), spans)[0].unflatten(0, (batch, steps)), is_word
-
-    def _recurrence(self) -> OpSet | PlainCell:
-        return self.decoder if isinstance(self.decoder, PlainCell) else self.ops
-
-    def _decoder_weights(self) -> tuple[Tensor, DecoderWeights]:
-        cell = self.decoder
-        words, context = cell.weight_ih.split([self.embed_size, 2 * cell.hidden_size], 1)
-        return words, DecoderWeights(self.query.weight, self.score_weight, context, cell.weight_hh, cell.weight_ch)
+        return self._force(self._encode(checked, dropout=True), target, target_lengths, dropout=True)

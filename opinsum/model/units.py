@@ -1,6 +1,7 @@
 """Finds the SEG-separated units of a source without waiting for the device."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from opinsum.ops.lstm import Spans
@@ -16,9 +17,9 @@ def unit_spans(source: Tensor, live: Tensor) -> tuple[Spans, Tensor]:
     steps = source.shape[1]
     positions = torch.arange(steps, device=source.device)
     ends = positions.where(~is_word, steps).flip(1).cummin(1).values.flip(1)
-    is_first = is_word.clone()
-    is_first[:, 1:] &= ~is_word[:, :-1]
+    is_first = is_word & ~F.pad(is_word, (1, 0))[:, :-1]
     # Narrow keys halve the passes of the GPU's radix sort.
-    lengths = ((ends - positions) * is_first).to(torch.int16 if steps < 2**15 else torch.int32)
+    narrow = not torch.compiler.is_compiling() and steps < 2**15
+    lengths = ((ends - positions) * is_first).to(torch.int16 if narrow else torch.int32)
     lengths, starts = lengths.flatten().sort(descending=True, stable=True)
     return Spans(starts, lengths.long()), is_word

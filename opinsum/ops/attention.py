@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from opinsum.ops.checks import check_floats, check_shapes, checked_lengths, within
-from opinsum.ops.dispatch import has_kernels, kernel_op, register_gradient, working_dtype
+from opinsum.ops.dispatch import kernel_op, register_gradient, working_dtype
+from opinsum.ops.modes import backward_needs_reference, reference_gradients, runs_kernels
 
 
 def reference(
@@ -24,15 +25,23 @@ def reference(
     return weights @ values, weights
 
 
+def _reference_with_any_padding(
+    query: Tensor, keys: Tensor, values: Tensor, score_weight: Tensor, lengths: Tensor | None, bias: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    if lengths is not None:
+        padding = ~within(lengths, keys.shape[1])[..., None]
+        keys, values = keys.masked_fill(padding, 0), values.masked_fill(padding, 0)
+    return reference(
+        query, keys, values.to(torch.promote_types(values.dtype, query.dtype)), score_weight, lengths, bias
+    )
+
+
 def attend(
     query: Tensor, keys: Tensor, values: Tensor, score_weight: Tensor, lengths: Tensor | None, bias: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """As `reference`, on the kernels, which read nothing past a length. The weights are float32."""
-    if not has_kernels(query):
-        if lengths is not None:
-            padding = ~within(lengths, keys.shape[1])[..., None]
-            keys, values = keys.masked_fill(padding, 0), values.masked_fill(padding, 0)
-        return reference(query, keys, values, score_weight, lengths, bias)
+    if not runs_kernels(query):
+        return _reference_with_any_padding(query, keys, values, score_weight, lengths, bias)
     # Only the GPU is bound by memory enough to gain from reading 16-bit keys and values as they are.
     stored = values.dtype if values.is_cuda else torch.float32
     bias = None if bias is None else bias.float()
@@ -105,11 +114,14 @@ score_gradients = kernel_op(scores_backward)
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*inputs[:5], *output)
+    ctx.save_for_backward(*inputs, *output)
 
 
 def _gradients(ctx: Any, d_context: Tensor | None, d_weights: Tensor | None) -> tuple[Tensor | None, ...]:
-    query, keys, values, score_weight, lengths, context, weights = ctx.saved_tensors
+    *inputs, context, weights = ctx.saved_tensors
+    if backward_needs_reference():
+        return reference_gradients(_reference_with_any_padding, inputs, (d_context, d_weights))
+    query, keys, values, score_weight, lengths, _ = inputs
     if d_context is None:
         d_context = torch.zeros_like(context)
     d_scores, d_values = _backward(d_context, d_weights, context, weights, values, lengths)

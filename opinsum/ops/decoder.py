@@ -4,14 +4,17 @@ At each of T steps the previous state queries the source, and the context joins 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from opinsum.ops import attention, linear, lstm
-from opinsum.ops.dispatch import backend, has_kernels, kernel_op, register_gradient
+from opinsum.ops.dispatch import backend, kernel_op, register_gradient
+from opinsum.ops.loops import Loop
 from opinsum.ops.lstm import Recurrent, Spans, State
+from opinsum.ops.modes import backward_needs_reference, is_symbolic, reference_gradients, runs_kernels
 
 
 class Memory(NamedTuple):
@@ -80,27 +83,49 @@ def _unroll(stepper: Stepper, word_gates: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat(states, 1), torch.cat(weights, 1)
 
 
+def decoder_shapes(word_gates: Tensor, keys: Tensor, *inputs: Tensor) -> list[tuple[int, ...]]:
+    """Of the states and the attention weights, given the words' gates, a `Memory` and `DecoderWeights` in a row."""
+    return [(*word_gates.shape[:2], width) for width in (DecoderWeights(*inputs[2:]).hh.shape[1], keys.shape[1])]
+
+
+def _unrolled(word_gates: Tensor, *inputs: Any) -> tuple[Tensor, Tensor]:
+    weights = DecoderWeights(*inputs[3:])
+    if weights.context is None:  # the values are projected already
+        weights = weights._replace(context=torch.eye(word_gates.shape[2], device=word_gates.device))
+    return _unroll(Stepper(Memory(*inputs[:3]), weights), word_gates)
+
+
+def _on_kernels(exact: bool, word_gates: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+    return decode(word_gates, Memory(*inputs[:3]), DecoderWeights(*inputs[3:]), exact)
+
+
+_reference_loop = Loop("decoder", _unrolled, decoder_shapes)
+_kernel_loops = {
+    exact: Loop(f"decoder {exact=}", partial(_on_kernels, exact), decoder_shapes) for exact in (True, False)
+}
+
+
 def reference(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: bool = True) -> tuple[Tensor, Tensor]:
-    return _unroll(Stepper(memory, weights), word_gates)
+    states, attention = _reference_loop(word_gates.shape[1], word_gates, *memory, *weights)
+    return states, attention
 
 
 def decode(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: bool = True) -> tuple[Tensor, Tensor]:
     """word_gates [B,T,4H], the words' share of the gates -> states [B,T,H], attention weights [B,T,S]."""
-    if not has_kernels(word_gates):
+    if not runs_kernels(word_gates):
         return reference(word_gates, memory, weights)
-    if not _fits_one_launch(memory.keys, weights.hh.shape[1]):
+    traced = is_symbolic(word_gates)
+    if traced and not word_gates.is_cpu:  # a GPU chooses its kernels by the sizes, which only the running graph knows
+        states, attention = _kernel_loops[exact].as_op(word_gates, *memory, *weights)
+        return states, attention
+    if not traced and not backend(word_gates).decoder_fits(memory.keys, weights.hh.shape[1]):
         return _unroll(FusedStepper(memory, weights, exact), word_gates)
     values, operands = memory.values, weights._asdict()
-    if backend(word_gates).PROJECTS_VALUES:
+    if not traced and backend(word_gates).PROJECTS_VALUES:
         # With the values projected onto the gates beforehand, a step needs no product with the largest weight.
         values, operands["context"] = linear.linear(values, weights.context), None
-    floats = (None if weight is None else weight.float() for weight in operands.values())
+    floats = [None if weight is None else weight.float() for weight in operands.values()]
     return _forward(word_gates.float(), memory.keys.float(), values.float(), memory.lengths, *floats, exact)[:2]
-
-
-def _fits_one_launch(keys: Tensor, hidden: int) -> bool:
-    # A compiled graph may meet any size, and choosing would trace into the backend.
-    return not torch.compiler.is_compiling() and backend(keys).decoder_fits(keys, hidden)
 
 
 def decoder_forward(
@@ -152,25 +177,29 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> 
     ctx.exact = inputs[-1]
     ctx.mark_non_differentiable(*output[2:])
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*inputs[1:-1], *output[1:])
+    ctx.save_for_backward(*inputs[:-1], *output[1:])
 
 
 def _gradients(ctx: Any, d_states: Tensor | None, d_weights: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-    saved = ctx.saved_tensors
+    word_gates, *saved = ctx.saved_tensors
+    if backward_needs_reference():
+        return *reference_gradients(_unrolled, (word_gates, *saved[:-4]), (d_states, d_weights)), None
     keys, _, lengths, _, score_weight, weight_context, weight_hh, _, weights, queries, contexts, tape = saved
     hidden = weight_hh.shape[1]
     if d_states is None:
         d_states = torch.zeros_like(tape[..., :hidden])
     d_gates, d_scores = _backward(d_states, d_weights, *saved, ctx.exact)
     d_queries, d_keys, d_score_weight = attention.score_gradients(d_scores, queries, keys, score_weight, lengths)
+    rows = tape.shape[0] * tape.shape[1]
+    d_rows = d_gates.reshape(rows, 4 * hidden)  # `is_grads_batched` cannot flatten
     d_contexts, d_weight_context = d_gates, None
     if weight_context is not None:
-        d_contexts = linear.multiply(d_gates.flatten(0, 1), weight_context, ctx.exact).view_as(contexts)
-        d_weight_context = linear.multiply(d_gates.flatten(0, 1).T, contexts.flatten(0, 1), ctx.exact)
+        d_contexts = linear.multiply(d_rows, weight_context, ctx.exact).view_as(contexts)
+        d_weight_context = linear.multiply(d_rows.T, contexts.flatten(0, 1), ctx.exact)
     d_values = linear.multiply(weights.mT, d_contexts, ctx.exact)
     tape = tape.flatten(0, 1)
-    d_query = linear.multiply(d_queries.flatten(0, 1).T, tape[:, 4 * hidden : 5 * hidden], ctx.exact)
-    d_hh, d_ch = lstm.recurrent_gradients(d_gates.flatten(0, 1)[:, None], tape[:, None], True, ctx.exact)
+    d_query = linear.multiply(d_queries.reshape(rows, queries.shape[2]).T, tape[:, 4 * hidden : 5 * hidden], ctx.exact)
+    d_hh, d_ch = lstm.recurrent_gradients(d_rows[:, None], tape[:, None], True, ctx.exact)
     assert d_ch is not None
     return d_gates, d_keys, d_values, None, d_query, d_score_weight, d_weight_context, d_hh[0], d_ch[0], None
 

@@ -1,6 +1,7 @@
 """Python loops over time, as single ops. Tracing would unroll such a loop, and so tie the graph to one length."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,7 +13,6 @@ from opinsum.ops.modes import (
     is_symbolic,
     is_transformed,
     reference_gradients,
-    zero_if_none,
 )
 
 _LOOPS: dict[str, "Loop"] = {}
@@ -41,11 +41,19 @@ class Loop:
         if is_onnx_export():
             raise ValueError('only LSTM layers with peephole="diagonal" or "none" export to ONNX for any length')
         dtype = torch.promote_types(inputs[0].dtype, torch.float32)
-        return _loop(self.name, [x.to(dtype) if _is_float(x) else x for x in inputs])
+        # Autograd overlooks a list that holds a None, so those are left out, and their places noted.
+        tensors = [x.to(dtype) if x.is_floating_point() else x for x in inputs if x is not None]
+        return _loop(self.name, [x is not None for x in inputs], tensors)
 
 
-def _is_float(x: Tensor | None) -> bool:
-    return x is not None and x.is_floating_point()
+def _spread(given: Sequence[bool], tensors: Sequence[Tensor]) -> list[Tensor | None]:
+    remaining = iter(tensors)
+    return [next(remaining) if is_given else None for is_given in given]
+
+
+def _run(name: str, given: Sequence[bool], *tensors: Tensor) -> Sequence[Tensor]:
+    with torch.autocast(tensors[0].device.type, enabled=False):
+        return _LOOPS[name].run(*_spread(given, tensors))
 
 
 def _fresh(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -54,44 +62,45 @@ def _fresh(tensors: Sequence[Tensor]) -> list[Tensor]:
 
 
 @torch.library.custom_op("opinsum::loop", mutates_args=())
-def _loop(name: str, inputs: Sequence[Tensor | None]) -> list[Tensor]:
-    assert inputs[0] is not None
-    with torch.autocast(inputs[0].device.type, enabled=False):
-        return _fresh(_LOOPS[name].run(*inputs))
+def _loop(name: str, given: Sequence[bool], tensors: Sequence[Tensor]) -> list[Tensor]:
+    return _fresh(_run(name, given, *tensors))
 
 
 @_loop.register_fake
-def _(name: str, inputs: Sequence[Any]) -> list[Tensor]:
-    return [inputs[0].new_empty(shape) for shape in _LOOPS[name].shapes(*inputs)]
+def _(name: str, given: Sequence[bool], tensors: Sequence[Tensor]) -> list[Tensor]:
+    return [tensors[0].new_empty(shape) for shape in _LOOPS[name].shapes(*_spread(given, tensors))]
 
 
 @torch.library.custom_op("opinsum::loop_backward", mutates_args=())
-def _loop_backward(name: str, inputs: Sequence[Tensor | None], d_outputs: Sequence[Tensor | None]) -> list[Tensor]:
+def _loop_backward(
+    name: str, given: Sequence[bool], tensors: Sequence[Tensor], d_outputs: Sequence[Tensor]
+) -> list[Tensor]:
     """Runs the loop again, with the autograd that torch switches off inside an op -> the floats' gradients."""
-    autograd = torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False)
-    leaves: list[Any] = [None if x is None else x.detach().requires_grad_(x.is_floating_point()) for x in inputs]
-    with autograd, torch.enable_grad(), torch.autocast(leaves[0].device.type, enabled=False):
-        outputs, floats = _LOOPS[name].run(*leaves), [x for x in leaves if _is_float(x)]
-        seeds = {y: zero_if_none(d, y) for y, d in zip(outputs, d_outputs, strict=True) if y.requires_grad}
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False), torch.enable_grad():
+        leaves = [x.detach().requires_grad_(x.is_floating_point()) for x in tensors]
+        seeds = {y: d for y, d in zip(_run(name, given, *leaves), d_outputs, strict=True) if y.requires_grad}
+        floats = [x for x in leaves if x.requires_grad]
+        if not seeds:  # the loop took no step
+            return [x.new_zeros(x.shape) for x in floats]
         return _fresh(torch.autograd.grad(list(seeds), floats, list(seeds.values()), materialize_grads=True))
 
 
 @_loop_backward.register_fake
-def _(name: str, inputs: Sequence[Any], d_outputs: Sequence[Any]) -> list[Tensor]:
-    return [x.new_empty(x.shape) for x in inputs if _is_float(x)]
+def _(name: str, given: Sequence[bool], tensors: Sequence[Tensor], d_outputs: Sequence[Tensor]) -> list[Tensor]:
+    return [x.new_empty(x.shape) for x in tensors if x.is_floating_point()]
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
-    ctx.loop = inputs[0]
-    ctx.save_for_backward(*inputs[1])
+    ctx.loop, ctx.given, tensors = inputs
+    ctx.save_for_backward(*tensors)
 
 
-def _gradients(ctx: Any, d_outputs: list[Tensor]) -> tuple[None, list[Tensor | None]]:
-    inputs = ctx.saved_tensors
+def _gradients(ctx: Any, d_outputs: list[Tensor]) -> tuple[None, None, list[Tensor | None]]:
+    tensors = ctx.saved_tensors
     if backward_needs_reference():
-        return None, list(reference_gradients(_LOOPS[ctx.loop].run, inputs, d_outputs))
-    gradients = iter(_loop_backward(ctx.loop, inputs, d_outputs))
-    return None, [next(gradients) if _is_float(x) else None for x in inputs]
+        return None, None, list(reference_gradients(partial(_run, ctx.loop, ctx.given), tensors, d_outputs))
+    gradients = _loop_backward(ctx.loop, ctx.given, tensors, d_outputs)
+    return None, None, _spread([x.is_floating_point() for x in tensors], gradients)
 
 
 _loop.register_autograd(_gradients, setup_context=_remember)

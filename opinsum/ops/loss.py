@@ -5,18 +5,23 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor
 
-from opinsum.ops.dispatch import has_kernels, is_exact, kernel_op, register_gradient
+from opinsum.ops.dispatch import is_exact, kernel_op, register_gradient
+from opinsum.ops.modes import backward_needs_reference, reference_gradients, runs_kernels
 
 IGNORED = -1
 
 
+def picked(logits: Tensor, targets: Tensor) -> Tensor:
+    return -F.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="none")
+
+
 def reference(features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-    return -F.cross_entropy(F.linear(features, weight, bias), targets, ignore_index=IGNORED, reduction="none")
+    return picked(F.linear(features, weight, bias), targets)
 
 
 def target_log_probs(features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
     """log_softmax(features [N,F] @ weight [V,F].T + bias) at targets [N]; zero where the target is IGNORED."""
-    if not has_kernels(features):
+    if not runs_kernels(features):
         return reference(features, weight, bias, targets)
     return _forward(features.float(), weight.float(), bias.float(), targets, is_exact(features))[0]
 
@@ -49,14 +54,19 @@ _forward, _backward = kernel_op(loss_forward), kernel_op(loss_backward)
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    features, weight, _, targets, ctx.exact = inputs
+    *tensors, ctx.exact = inputs
     ctx.mark_non_differentiable(*output[1:])
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(features, weight, targets, *output[1:])
+    ctx.save_for_backward(*tensors, *output[1:])
 
 
-def _gradients(ctx: Any, d_log_probs: Tensor, *_: Any) -> tuple[Tensor | None, ...]:
-    return *_backward(d_log_probs, *ctx.saved_tensors, ctx.exact), None, None
+def _gradients(ctx: Any, d_log_probs: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+    features, weight, bias, targets, *kept = ctx.saved_tensors
+    if d_log_probs is None:
+        return (None,) * 5
+    if backward_needs_reference():
+        return *reference_gradients(lambda *x: [reference(*x)], (features, weight, bias, targets), [d_log_probs]), None
+    return *_backward(d_log_probs, features, weight, targets, *kept, ctx.exact), None, None
 
 
 register_gradient(_forward, _gradients, _remember)

@@ -56,9 +56,6 @@ def reference_gradients(
 
     with torch.autocast(inputs[0].device.type, enabled=False):
         outputs, pull_back = torch.func.vjp(run, floats)[:2]
-        (gradients,) = pull_back([zero_if_none(d, y) for y, d in zip(outputs, d_outputs, strict=False)])
+        seeds = [torch.zeros_like(y) if d is None else d for y, d in zip(outputs, d_outputs, strict=False)]
+        (gradients,) = pull_back(seeds)
     return tuple(gradients.get(index) for index in range(len(inputs)))
-
-
-def zero_if_none(gradient: Tensor | None, output: Tensor) -> Tensor:
-    return torch.zeros_like(output) if gradient is None else gradient

@@ -12,7 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from opinsum.ops.decoder import DecoderWeights, Memory, Stepper
-from opinsum.ops.dispatch import backend, has_kernels
+from opinsum.ops.dispatch import backend
+from opinsum.ops.modes import is_symbolic, runs_kernels
 from opinsum.ops.topk import select
 from opinsum.special_ids import END, PAD
 
@@ -76,7 +77,7 @@ class BeamDecoder:
     def advance(self, state: DecoderState, beams: Beams) -> DecoderState:
         """Feed each beam's last token to the state of its parent."""
         embedding, weight, bias = self.words
-        rows = torch.arange(len(bias), device=bias.device)[:, None]
+        rows = torch.arange(bias.shape[0], device=bias.device)[:, None]
         h, c, context = (part[rows, beams.parents] for part in state[:3])
         word_gates = self.stepper.linear(F.embedding(beams.tokens[..., -1], embedding), weight) + bias[:, None]
         h, c = self.stepper.advance(word_gates, context, (h, c))
@@ -101,15 +102,18 @@ class WordChooser:
         """Searches start from one beam, so a tiny vocabulary may not fill the width at first."""
         return min(self.width, beams.scores.shape[1] * len(self.bias))
 
+    def logits(self, features: Tensor) -> Tensor:
+        return F.linear(features, self.weight, self.bias)
+
     def extend(self, beams: Beams, features: Tensor, copying: Copying | None) -> Beams:
         """The best continuations, given features [B,W,F] within [-1, 1]. An ended beam has one: PAD, at no cost."""
-        log_probs = F.linear(features, self.weight, self.bias).log_softmax(-1, dtype=beams.scores.dtype)
+        log_probs = self.logits(features).log_softmax(-1, dtype=beams.scores.dtype)
         if copying is not None:
             gate, attention = copying.gate[..., None].to(log_probs.dtype), copying.attention
             copied = attention * (-gate).sigmoid()
             probs = (log_probs.exp() * gate.sigmoid()).scatter_add_(2, self.source[:, None].expand_as(copied), copied)
             log_probs = probs.log()
-        log_probs += self.rules.bonus[:, None]
+        log_probs = log_probs + self.rules.bonus[:, None]
         self._ban(log_probs, beams.tokens[..., 1:])
         ended = has_ended(beams)
         log_probs.masked_fill_(ended[..., None], -torch.inf)[..., PAD].masked_fill_(ended, 0)
@@ -138,7 +142,7 @@ def has_ended(beams: Beams) -> Tensor:
 
 
 def fused_beam_decoder(words: WordInput, memory: Memory, weights: DecoderWeights, exact: bool) -> BeamDecoder:
-    if not has_kernels(words.weight):
+    if is_symbolic(memory.keys) or not runs_kernels(words.weight):
         return BeamDecoder(words, memory, weights, exact)
     words, weights = WordInput(*(x.float() for x in words)), DecoderWeights(*(x.float() for x in weights))
     return backend(words.weight).BeamDecoder(words, memory, weights, exact)
@@ -147,6 +151,6 @@ def fused_beam_decoder(words: WordInput, memory: Memory, weights: DecoderWeights
 def fused_word_chooser(
     weight: Tensor, bias: Tensor, source: Tensor, rules: Rules, width: int, exact: bool
 ) -> WordChooser:
-    if not has_kernels(weight):
+    if is_symbolic(source) or not runs_kernels(weight):
         return WordChooser(weight, bias, source, rules, width, exact)
     return backend(weight).WordChooser(weight.float(), bias.float(), source, rules, width, exact)

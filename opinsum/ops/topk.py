@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from opinsum.ops.checks import check_floats, check_shapes
-from opinsum.ops.dispatch import has_kernels, kernel_op
+from opinsum.ops.dispatch import kernel_op
+from opinsum.ops.modes import is_symbolic, is_transformed, runs_kernels
 
 Choices = tuple[Tensor, Tensor, Tensor]
 
@@ -12,10 +13,13 @@ Choices = tuple[Tensor, Tensor, Tensor]
 def select(candidates: Tensor, k: int) -> Choices:
     """The k best of candidates [B,W,V], ties to the lowest index -> scores, beams, tokens."""
     flat = candidates.flatten(1)
-    scores, indices = flat.topk(min(k + 1, flat.shape[1]))
-    tied = (scores[:, 1:] == scores[:, :-1]).any(1)
-    if tied.any():  # torch.topk orders equal values arbitrarily
-        indices[tied] = flat[tied].argsort(dim=1, descending=True, stable=True)[:, : indices.shape[1]]
+    if is_symbolic(flat) or is_transformed():  # nothing can tell whether there are ties
+        scores, indices = flat.sort(dim=1, descending=True, stable=True)
+    else:
+        scores, indices = flat.topk(min(k + 1, flat.shape[1]))
+        tied = (scores[:, 1:] == scores[:, :-1]).any(1)
+        if tied.any():  # torch.topk orders equal values arbitrarily
+            indices[tied] = flat[tied].argsort(dim=1, descending=True, stable=True)[:, : indices.shape[1]]
     return scores[:, :k], indices[:, :k] // candidates.shape[2], indices[:, :k] % candidates.shape[2]
 
 
@@ -40,7 +44,7 @@ def beam_topk(logits: Tensor, beam_scores: Tensor, k: int) -> Choices:
     if candidates >= 2**31:
         raise ValueError(f"beams times vocabulary must be under 2**31, not {candidates}")
     logits, beam_scores = logits.detach(), beam_scores.detach()
-    if not has_kernels(logits):
+    if not runs_kernels(logits):
         return reference(logits, beam_scores, k)
     return _topk(logits if logits.is_cuda else logits.float(), beam_scores.float(), k)
 

@@ -111,3 +111,56 @@ def test_a_length_penalty_only_reorders():
 def test_bad_arguments(limits):
     with pytest.raises(ValueError, match=next(iter(limits))):
         fused.Seq2Seq(8, 8, 6, 5).generate(*random_ids([5], 8, "cpu"), **limits)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"beam_size": 10**9}, "beam_size must lie between 1 and 1024"),
+        ({"max_length": 10**12}, "max_length must lie between 0 and 4096"),
+        ({"length_penalty": torch.nan}, "length_penalty must be finite"),
+        ({"prefix": torch.tensor([[6, END]])}, "words only"),
+        ({"prefix": torch.tensor([[8]])}, "prefix must lie between 0 and 7"),
+        ({"prefix": torch.tensor([[6], [6]])}, "prefix must have shape"),
+        ({"prefix": torch.tensor([[6, 6]]), "max_length": 1}, "counts towards max_length"),
+        ({"prefix_lengths": torch.tensor([1])}, "needs a prefix"),
+    ],
+)
+def test_absurd_sizes_and_bad_prefixes(options, message):
+    with pytest.raises(ValueError, match=message):
+        fused.Seq2Seq(8, 8, 6, 5).generate(*random_ids([5], 8, "cpu"), **options)
+
+
+@each_model
+@pytest.mark.parametrize("module", [fused, eager])
+def test_a_prefix_gives_the_best_sentences_that_start_with_it(device, options, module):
+    model, source = sharpen(module.Seq2Seq(8, 8, 6, 5, **options).to(device)), random_ids([5, 3, 4, 2], 8, device)
+    prefix, lengths = torch.tensor([[7, 6, 99, 0], [0, 0, 0, 0], [6, 6, 7, 0], [6, 7, 7, 7]]), [2, 0, 3, 1]
+    everything = model.generate(*source, 39, max_length=3)
+    best = model.generate(*source, 39, max_length=3, prefix=prefix.to(device), prefix_lengths=torch.tensor(lengths))
+    for row, length in enumerate(lengths):
+        start = tuple(prefix[row, :length].tolist())
+        assert sentences(best, row) == [words for words in sentences(everything, row) if words[:length] == start]
+    found = best.scores.isfinite()
+    assert_close(best.scores[found], rescored(model, *source, best)[found])
+
+
+def test_a_prefix_may_hold_banned_words_and_counts_for_the_rules(kernel_device):
+    model, source = sharpen(fused.Seq2Seq(12, 8, 6, 5).to(kernel_device)), random_ids([5], 12, kernel_device)
+    bonus = torch.tensor([0] * 6 + [-torch.inf, 50, 0, 0, 0, 0], device=kernel_device)
+    prefix = torch.tensor([[6, 7]], device=kernel_device)
+    best = model.generate(*source, 2, 3, 3, word_bonus=bonus, no_repeat_ngram=1, prefix=prefix)
+    assert [(words[:2], words[2] in (6, 7)) for words in sentences(best)] == [((6, 7), False)] * 2
+    assert_close(best.scores, rescored(model, *source, best))
+
+
+@each_model
+def test_details_are_those_of_each_hypothesis(device, options):
+    model = sharpen(fused.Seq2Seq(8, 8, 6, 5, dropout=0.5, **options).to(device))
+    source = random_ids([5, 3], 8, device)
+    best = model.generate(*source, 14, 1, 2, return_details=True)  # only 12 sentences exist
+    assert_close(best.log_probs.sum(-1)[:, :12], best.scores[:, :12])
+    assert best.log_probs.sum(-1)[:, 12:].isneginf().all() and not best.attention[:, 12:].any()
+    want = model.eval().score_tokens(*source, best.tokens[:, 5], best.lengths[:, 5])
+    assert_close(best.log_probs[:, 5], want.log_probs)
+    assert_close(best.attention[:, 5], want.attention)

@@ -1,9 +1,11 @@
+from itertools import pairwise
+
 import pytest
 import torch
 from numerics import DEFAULT_OPTIONS, assert_close, assert_twins_agree, leaf, random_ids, sharpen, twins
 
 from opinsum import fused
-from opinsum.special_ids import SEG
+from opinsum.special_ids import END, SEG, START
 
 each_model = pytest.mark.parametrize("options", [{}, DEFAULT_OPTIONS], ids=["paper", "default"])
 
@@ -75,11 +77,12 @@ def test_autocast(device, options):
 
 
 @each_model
-def test_torch_compile_with_padded_targets(device, options):
+@pytest.mark.gpu
+def test_torch_compile_with_inductor(options):
+    device = torch.device("cuda")  # on a CPU it takes a minute
     model = sharpen(fused.Seq2Seq(20, 8, 6, 5, **options).to(device))
     batch = *random_ids([9, 4], 20, device, 0.2), *random_ids([1, 3], 20, device)
-    backend = "inductor" if device.type == "cuda" else "aot_eager"  # inductor takes a minute on a CPU
-    losses = [run(*batch) for run in (torch.compile(model, fullgraph=True, backend=backend), model)]
+    losses = [run(*batch) for run in (torch.compile(model, fullgraph=True), model)]
     assert_close(*losses)
     for pair in zip(*(torch.autograd.grad(loss, model.parameters()) for loss in losses), strict=True):
         assert_close(*pair)
@@ -107,3 +110,25 @@ def test_bad_arguments(position, replacement, error, message):
     batch[position] = replacement
     with pytest.raises(error, match=message):
         fused.Seq2Seq(20, 8, 6, 5)(*batch)
+
+
+@pytest.mark.parametrize("reads_source", [False, True])
+def test_each_tokens_score_and_attention_are_the_equations(reads_source):
+    model = sharpen(fused.Seq2Seq(20, 8, 6, 5, context_output=reads_source))
+    (source, source_lengths), (target, target_lengths) = random_ids([4, 7], 20, "cpu"), random_ids([2, 3], 20, "cpu")
+    got = model.score_tokens(source, source_lengths, target, target_lengths)
+
+    values = model.encoder(model.source_embedding(source[0, :4]))[0]
+
+    def attention(h):
+        return ((model.key(values) + model.query(h)).tanh() @ model.score_weight).softmax(0)
+
+    words, state = [START, *target[0, :2].tolist(), END], (torch.zeros(6),) * 2
+    for step, (fed, expected) in enumerate(pairwise(words)):
+        weights = attention(state[0])
+        state = model.decoder(torch.cat([model.target_embedding.weight[fed], weights @ values]), state)
+        weights = attention(state[0]) if reads_source else weights
+        features = torch.cat([state[0], weights @ values]) if reads_source else state[0]
+        assert_close(got.log_probs[0, step], (model.output(features) + model.output_bias).log_softmax(0)[expected])
+        assert_close(got.attention[0, step, :4], weights)
+    assert not (got.log_probs[0, 3:].any() or got.attention[0, 3:].any() or got.attention[0, :, 4:].any())

@@ -1,12 +1,15 @@
 """torch.compile, torch.export, ONNX and the meta device."""
 
+import copy
+
 import pytest
 import torch
-from numerics import assert_close
+from numerics import DEFAULT_OPTIONS, assert_close, random_ids, sharpen
 from torch.export import Dim
 from torch.utils._pytree import tree_leaves
 
-from opinsum import eager, fused
+from opinsum import eager, fused, ops
+from opinsum.ops import decoder
 
 each_kind = pytest.mark.parametrize("kind", [fused, eager], ids=["fused", "eager"])
 
@@ -21,9 +24,9 @@ def assert_same(got, want):
         assert_close(torch.as_tensor(a), b)
 
 
-def check_compiled(module, batches):
+def check_compiled(module, batches, backend):
     """One graph serves all the batches, forwards and backwards."""
-    compiled = torch.compile(module, fullgraph=True, dynamic=True, backend="aot_eager")
+    compiled = torch.compile(module, fullgraph=True, dynamic=True, backend=backend)
     for index, batch in enumerate(batches):
         with torch.compiler.set_stance("fail_on_recompile" if index else "default"):
             results = compiled(*batch), module(*batch)
@@ -43,7 +46,7 @@ LAYER_AXES = {0: Dim("steps"), 1: (_batch := Dim("batch"))}, ({1: _batch}, {1: _
 @each_kind
 def test_a_compiled_layer_serves_any_length(kind):
     batches = [layer_batch(7, [7, 2, 0, 1, 3]), layer_batch(2, [1, 2]), layer_batch(30, [9, 30, 4])]
-    check_compiled(kind.PeepholeLSTM(3, 4, bidirectional=True), batches)
+    check_compiled(kind.PeepholeLSTM(3, 4, bidirectional=True), batches, "aot_eager" if kind is eager else "eager")
 
 
 @each_kind
@@ -100,3 +103,82 @@ def test_repr_names_what_torchs_does():
     want = torch.nn.LSTM(6, 5, **options).extra_repr()
     assert repr(fused.PeepholeLSTM(6, 5, **options)) == f"PeepholeLSTM({want}, peephole='full')"
     assert repr(eager.PeepholeLSTMCell(6, 5, False)) == "PeepholeLSTMCell(6, 5, bias=False, peephole='full')"
+
+
+def model_batch(source_lengths, target_lengths):
+    return *random_ids(source_lengths, 20, "cpu", 0.2), *random_ids(target_lengths, 20, "cpu")
+
+
+def small_model(kind=fused, **options):
+    return sharpen(kind.Seq2Seq(20, 8, 6, 5, **options))
+
+
+@pytest.mark.parametrize(("kind", "options"), [(fused, {}), (fused, {"cell": "gru"}), (eager, DEFAULT_OPTIONS)])
+def test_a_compiled_model_serves_any_length(kind, options):
+    batches = [model_batch([9, 4, 2], [1, 7, 3]), model_batch([3, 2], [2, 0]), model_batch([2, 30], [11, 12])]
+    check_compiled(small_model(kind, **options), batches, "eager" if options else "aot_eager")
+
+
+def test_the_op_that_decodes_in_a_gpus_graph_has_the_kernels_gradients():
+    shapes = [(2, 3, 8), (2, 5, 3), (2, 5, 4), (3, 2), (3,), (8, 4), (8, 2), (6, 2)]
+    leaves = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    inputs = *leaves[:3], torch.tensor([5, 2]), *leaves[3:]
+    results = decoder._kernel_loops[True].as_op(*inputs), decoder._unrolled(*inputs)
+    assert_same(*results)
+    assert_same(*(torch.autograd.grad(h.sum() + weights.square().sum(), leaves) for h, weights in results))
+
+
+def test_a_compiled_search_serves_any_length_and_checks_its_arguments():
+    model = copy.deepcopy(small_model(**DEFAULT_OPTIONS))
+    compiled = torch.compile(model.generate, fullgraph=True, backend="aot_eager")
+    for size in range(2, 13):  # more than torch would compile one by one
+        source, options = random_ids([size, 2], 20, "cpu"), {"max_length": size, "return_details": True}
+        assert_same(compiled(*source, 3, **options), model.generate(*source, 3, **options))
+    with pytest.raises(ValueError, match="source must lie between"):
+        compiled(source[0] + 20, source[1], 3, **options)
+
+
+def test_a_compiled_search_sees_weights_that_the_graph_changed():
+    model, source = small_model(), random_ids([5], 20, "cpu")
+
+    @torch.no_grad()
+    def change_and_search():
+        model.output_bias.neg_()
+        return model.generate(*source, 2, 1, 3)
+
+    assert_same(
+        torch.compile(change_and_search, fullgraph=True, backend="aot_eager")(), model.generate(*source, 2, 1, 3)
+    )
+
+
+def test_an_exported_model_serves_any_length():
+    model, other = small_model(**DEFAULT_OPTIONS), model_batch([3, 12, 5], [6, 2, 0])
+    axes = {0: _batch, 1: Dim("source", min=2)}, {0: _batch}, {0: _batch, 1: Dim("target", min=2)}, {0: _batch}
+    program = torch.export.export(model, model_batch([9, 4], [1, 3]), dynamic_shapes=axes)
+    assert_same(program.module()(*other), model(*other))
+
+
+def test_an_exported_search():
+    class Search(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = small_model()
+
+        def forward(self, source, lengths):
+            return tuple(self.model.generate(source, lengths, 2, 1, 1))
+
+    search, other = Search(), random_ids([2, 4], 20, "cpu")
+    assert_same(torch.export.export(search, random_ids([4, 1], 20, "cpu")).module()(*other), search(*other))
+
+
+@pytest.mark.parametrize("options", [DEFAULT_OPTIONS, {"cell": "elman", "output_layer": "log-linear"}])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_model_and_the_ops_on_the_meta_device(options):
+    batch = [x.to("meta") for x in model_batch([3, 2], [1, 1])]
+    with torch.device("meta"):
+        model = fused.Seq2Seq(20, 8, 6, 5, **options, word_tags=torch.empty(20, 3) if "cell" in options else None)
+        assert ops.additive_attention(*map(torch.empty, [(2, 3, 4), (2, 5, 4), (2, 5, 6), (4,)])).shape == (2, 3, 6)
+        assert ops.beam_topk(torch.empty(2, 3, 9), torch.empty(2, 3), 4)[2].shape == (2, 4)
+    model(*batch).backward()
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
+    assert model.generate(*batch[:2], 3, 1, 2).tokens.shape == (2, 3, 2)

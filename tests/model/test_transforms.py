@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from numerics import assert_close
+from numerics import DEFAULT_OPTIONS, assert_close, random_ids, sharpen
 from torch import func, nn
 from torch.autograd import forward_ad, functional
 from torch.utils._pytree import tree_leaves
 
-from opinsum import fused
+from opinsum import fused, ops
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
 
@@ -110,3 +110,46 @@ def test_vmap_over_inputs_and_lengths(device):
     check_vmap(lambda x, lengths: layer(x, lengths=lengths), inputs, lengths)
     with pytest.raises(ValueError, match="holds 5"):
         func.vmap(lambda x, lengths: layer(x, lengths=lengths))(inputs, lengths + 1)
+
+
+def test_derivatives_of_attention(device):
+    shapes = [(2, 2, 3), (2, 4, 3), (2, 4, 2), (3,), (2, 4)]
+    sizes = [torch.Size(shape).numel() for shape in shapes]
+
+    def f(flat):
+        *inputs, bias = (part.view(shape) for part, shape in zip(flat.split(sizes), shapes, strict=True))
+        context, weights = ops.additive_attention(*inputs, torch.tensor([4, 2]), bias, return_weights=True)
+        return context.exp().sum() + weights.square().sum()
+
+    check_derivatives(f, torch.randn(sum(sizes), device=device))
+
+
+def test_vmap_over_the_ops(device):
+    inputs = [torch.randn(3, *shape, device=device) for shape in [(2, 2, 3), (2, 4, 3), (2, 4, 2), (3,)]]
+    check_vmap(ops.additive_attention, *inputs, torch.tensor([[4, 1], [0, 2], [3, 3]]))
+    logits, scores = torch.randint(3, (3, 2, 2, 6), device=device).float(), torch.zeros(3, 2, 2, device=device)
+    check_vmap(lambda *row: ops.beam_topk(*row, 4), logits[:, :, :1], scores[:, :, :1])
+
+
+@pytest.mark.parametrize("options", [{}, DEFAULT_OPTIONS, {"cell": "gru"}], ids=["paper", "default", "gru"])
+def test_derivatives_of_the_model(device, options):
+    model = sharpen(fused.Seq2Seq(8, 2, 2, 2, **options).to(device))
+    batch = *random_ids([3, 2], 8, device, 0.2), *random_ids([1, 0], 8, device)
+    check_module(model, lambda run: run(*batch))
+
+
+def test_gradients_for_each_example(device):
+    model = sharpen(fused.Seq2Seq(20, 8, 6, 5, **DEFAULT_OPTIONS).to(device))
+    batch = [x[:, None] for x in (*random_ids([7, 2, 5], 20, device, 0.3), *random_ids([1, 3, 2], 20, device))]
+    weights = dict(model.named_parameters())
+    each = func.vmap(lambda *row: func.grad(lambda w: func.functional_call(model, w, row))(weights))(*batch)
+    for index, row in enumerate(zip(*batch, strict=True)):
+        for name, want in zip(weights, torch.autograd.grad(model(*row), list(weights.values())), strict=True):
+            assert_close(each[name][index], want, 1e-3, name)
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_vmap_over_searches():
+    model = sharpen(fused.Seq2Seq(20, 8, 6, 5, **DEFAULT_OPTIONS))
+    sources = (x[:, None] for x in random_ids([7, 2], 20, "cpu", 0.3))
+    check_vmap(lambda *source: model.generate(*source, 3, 1, 3, no_repeat_ngram=1), *sources)

@@ -7,6 +7,7 @@ from numerics import DEFAULT_OPTIONS, random_ids
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from opinsum import fused, ops
+from opinsum.ops import dispatch
 
 DIFFERENTIABLE = {"product", "lstm_forward", "attention_forward", "loss_forward", "decoder_forward"}
 OTHERS = {"lstm_backward", "attention_backward", "scores_backward", "loss_backward", "decoder_backward", "topk"}
@@ -52,10 +53,18 @@ def test_the_report_names_a_kernel_for_each_op():
     assert all(report[op] for op in ("lstm", "attention", "beam_topk"))
 
 
-def test_a_device_without_kernels_is_announced():
-    inputs = [torch.zeros(*shape, device="meta") for shape in [(2, 3, 4), (2, 5, 4), (2, 5, 6), (4,)]]
-    with pytest.warns(UserWarning, match="no kernels for meta"):
+def test_a_device_without_kernels_is_announced(monkeypatch):
+    monkeypatch.delitem(dispatch.BACKENDS, "cpu")
+    inputs = [torch.zeros(*shape) for shape in [(2, 3, 4), (2, 5, 4), (2, 5, 6), (4,)]]
+    with pytest.warns(UserWarning, match="no kernels for cpu"):
         assert ops.additive_attention(*inputs).shape == (2, 3, 6)
+
+
+def test_a_plain_training_step_stays_on_the_kernels():
+    model = fused.Seq2Seq(20, 6, 4, 3, **DEFAULT_OPTIONS)
+    with Calls() as calls:
+        model(*random_ids([7, 3], 20, "cpu"), *random_ids([3, 3], 20, "cpu")).backward()
+    assert {f"{op}_{way}" for op in ("lstm", "decoder", "loss") for way in ("forward", "backward")} <= set(calls.first)
 
 
 def test_the_model_loads_no_text_library():
