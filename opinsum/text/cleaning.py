@@ -1,62 +1,78 @@
-"""Whole reviews to clean sentences."""
+"""A review to the sentences that its writer wrote, without what a site or an owner added."""
 
-import html
 import re
 
-_BOUNDARY = re.compile(
-    r"""
-      (?P<stop>[.!?](?<![.!?]{2})[.!?]*+) ["'”’)\]]*+ (?P<gap>(?:\s|<br\s?/?>)*+) (?=["'“‘(\[]?(?P<next>\w))
-    | [。！？]++
-    """,
-    re.VERBOSE,
-)
-_ABBREVIATION = re.compile(
-    r"(?:\b(?i:mrs?|ms|dr|prof|st|jr|sr|vs?|etc|vol|inc|co|bros|lt|sgt|capt|col|gen|rev|mt|ft|oz|lbs?|approx)"
-    r"|\b[A-Z]|\.[A-Za-z]| )$"
-)
-_LAST_WORD = re.compile(r"\w*$")
+from opinsum.text.markup import plain_text
+from opinsum.text.splitting import split_sentences
 
-# What review sites put in place of a review, or after it.
-_NOTE = re.compile(
-    r"""
-      [\[(] (?:full|parental)\ [^\[\]()]{0,20} review [^\[\]()]{0,80} [\])]
-    | \[(?:video(?:\ essay)?|blu-ray)\]
-    | ^(?:parental\ content|(?:click\ (?:here\ )?(?:for|to\ read)\ (?:the\ )?)(?:full\ )?|full)\ ?review
-       (?:\ (?:in\ \w+|at\ [\w\ ]{1,30}|\[\w+\]))?\.?$
+_OWNER = r"(?:business\ )?(?:owner|management|manager|developer|seller|host|hotel|property|company|business|team|brand)"
+_REPLY = re.compile(
+    rf"""
+      \b(?:response|reply|answer)\ (?:from|by)\ (?:the\ )?{_OWNER}\b [^\n:.]{{0,40}} (?:[:\n]|\ [-–—]\ )
+    | \b(?:response|reply)\ from\ (?-i:[A-Z]) [^\n:]{{0,50}} :
+    | \b{_OWNER} (?:['’]s)? \ (?:response|reply|replied|responded) (?:\ on\ [^\n:]{{4,20}})? \ ?:
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_LINE_BREAK = re.compile(r"<br\s?/?>")
+# Notes in brackets, anywhere in a review.
+_ASIDE = re.compile(
+    r"""
+      [\[(] (?:(?:full|parental)\ [^\[\]()]{0,20}|this\ ) review [^\[\]()]{0,80} [\])]
+    | \[(?:video(?:\ essay)?|blu-ray)\] | \(translated\ by\ \w+\) | (?<=\n)\(original\)[\s\S]*
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SCORE = r"\d+(?:\.\d)?\ ?(?:/|out\ of)\ ?(?:5|10|100)(?:\ stars?)?"
+# What stands before a writer's words: a bullet, a score or a badge.
+_LEAD = re.compile(
+    rf"""(?:(?:
+        [-*+–—·>\#✓✔☑✅★☆]++\ufe0f?(?!\d) | \d\d?\)
+      | (?:rat(?:ed|ing):?\ )?{_SCORE} (?:\ ?[-–—:|.]|(?=\ (?-i:[A-Z])))
+      | (?:trip\ |not\ |un)?verified(?:\ review)?\ ?\|
+      | verified\ (?:purchase|buyer|customer|review|stay)\b (?:\ ?[-–—:|.]|$|(?=\ (?-i:[A-Z])))
+      | (?-i:Reviewed)\ (?:in\ [\w\ ]{{2,30}}?\ )?(?:on\ )?[\w,\ ]{{5,14}}\ \d{{4}}\b\.?
+      | early\ access\ review\b | product\ received\ for\ free\b
+    )\s*+)++""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Whole sentences that say nothing of the subject.
+_NOTE = re.compile(
+    r"""(?:
+        (?:parental\ content|(?:click\ (?:here\ )?(?:for|to\ read)\ (?:the\ )?)(?:full\ )?|full)\ ?review
+        (?:\ (?:in\ \w+|at\ [\w\ ]{1,30}|\[\w+\]))?
+      | \w+\ (?:person|people)\ found\ this\ (?:review\ )?(?:helpful|funny) | was\ this\ (?:review\ )?helpful.{0,20}
+      | (?:read|show|see)\ (?:more|less) | report\ abuse | date\ of\ (?:experience|stay|visit|travel):.{0,25}
+      | (?:no\ (?:comments?|review|text)|there\ are\ no\ comments)\ (?:available|provided|given).{0,30}
+      | (?:the|this)\ (?:user|guest|customer)\ did(?:n['’]t|\ not)\ (?:write|leave)\ a\ (?:review|comment).{0,40}
+      | this\ is\ an\ automated\ posting | the\ (?:host\ canceled\ this\ reservation|reservation\ was\ canceled).{0,30}
+      | i\ (?:received|got|was\ given)\ .{0,80}\ (?:exchange|return)\ for\ .{0,40}(?:review|opinion|feedback)
+      | pros | cons | likes | dislikes
+    )[.:!?]*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def own_sentences(review: str) -> list[str]:
+    """Each is a verbatim part of the review, unless there was markup in it."""
+    text = plain_text(review)
+    lowered = text.lower()
+    if ("respon" in lowered or "repl" in lowered or "answer" in lowered) and (reply := _REPLY.search(text)):
+        text = text[: reply.start()]
+    if "[" in text or "(" in text:
+        text = _ASIDE.sub("\n\n", text)
+    sentences = []
+    for sentence in split_sentences(text):
+        if lead := _LEAD.match(sentence):
+            sentence = sentence[lead.end() :]
+        if sentence and not _NOTE.fullmatch(sentence):
+            sentences.append(sentence)
+    return sentences
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def clean(text: str) -> str:
-    """One line without HTML entities, line-break tags or a site's notes such as "[Full review in Spanish]"."""
-    text = " ".join(_LINE_BREAK.sub(" ", html.unescape(text)).split())
-    if "[" in text or "review" in text.lower():
-        text = " ".join(_NOTE.sub("", text).split())
-    return text
-
-
-def split_sentences(text: str) -> list[str]:
-    """The sentences of a text, each a verbatim part of it."""
-    sentences, start = [], 0
-    for boundary in _BOUNDARY.finditer(text):
-        if _ends_sentence(text, boundary):
-            sentences.append(text[start : boundary.start("gap") if boundary["stop"] else boundary.end()])
-            start = boundary.end()
-    sentences.append(text[start:])
-    return [stripped for sentence in sentences if (stripped := sentence.strip())]
-
-
-def _ends_sentence(text: str, boundary: re.Match[str]) -> bool:
-    stop = boundary["stop"]
-    if stop is None:
-        return True
-    before = text[max(0, boundary.start() - 20) : boundary.start()]
-    if ".." in stop or (stop == "." and _ABBREVIATION.search(before)):
-        return False
-    after_plain_word = _LAST_WORD.findall(before)[0].islower()
-    if not boundary["gap"]:  # "It broke.Then it leaked", but not "example.com" or "3.5"
-        return after_plain_word and boundary["next"].isupper()
-    # A small letter may follow a title that ends in a stop, as in "Mamma Mia! is fun", or a quotation.
-    return boundary["next"].isupper() or (after_plain_word and boundary.end("stop") == boundary.start("gap"))
+    """The writer's own words, on one line."""
+    return one_line(" ".join(own_sentences(text)))

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from opinsum.corpus import Cluster
 from opinsum.text.arrays import count_pairs, look_up, offsets, rank_in_group, rows_of, with_values
-from opinsum.text.cleaning import clean, split_sentences
+from opinsum.text.cleaning import clean, one_line, own_sentences
 from opinsum.text.rendering import join_tokens
 from opinsum.text.sentences import Lexicon, Sentences
 from opinsum.text.sentiment import polarity
@@ -38,8 +38,8 @@ class Corpus:
         units, references = _Collector(numbers), _Collector(numbers)
         titles: list[str] = []
         for cluster in clusters:
-            sentences = sorted((part, i) for i, unit in enumerate(cluster.units) for part in split_sentences(unit))
-            summaries = [(text, i) for i, text in enumerate(cluster.references)]
+            sentences = sorted((part, i) for i, unit in enumerate(cluster.units) for part in own_sentences(unit))
+            summaries = [(clean(text), i) for i, text in enumerate(cluster.references)]
             said, summed_up = _spaced_tokens(sentences), _spaced_tokens(summaries)
             title = cluster.title.strip() or join_tokens(infer_title(said).split())
             units.add(sentences, mask_title(said, title), len(titles))
@@ -114,7 +114,7 @@ def overlap(sentences: Sentences, weights: csr_array) -> np.ndarray:
 
 
 def _spaced_tokens(sentences: list[tuple[str, int]]) -> str:
-    tokens = tokenize("".join([clean(text) + "\n" for text, _ in sentences]))
+    tokens = tokenize("".join([one_line(text) + "\n" for text, _ in sentences]))
     return " ".join(["", *tokens, ""])
 
 

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opinsum.text import clean, content_stems, split_sentences, tokenize
+from opinsum.text.cleaning import own_sentences
 from opinsum.text.rendering import render
 from opinsum.text.words import TITLE_MARK, is_number
 
@@ -45,7 +46,7 @@ def test_sentences(sentences):
 
 
 def test_sentences_without_a_space_between():
-    assert split_sentences("It broke.Then it leaked.<br />Avoid.") == ["It broke.", "Then it leaked.", "Avoid."]
+    assert own_sentences("It broke.Then it leaked.<br />Avoid.") == ["It broke.", "Then it leaked.", "Avoid."]
 
 
 @given(st.text(alphabet="aB .!?\"')\n。"))

@@ -1,0 +1,76 @@
+"""Plain text to sentences. A line, a list's item and a headline each count as one."""
+
+import re
+
+EMOJI = "\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f300-\U0001faff"
+LONGEST_SENTENCE = 320  # characters
+
+_BOUNDARY = re.compile(
+    rf"""
+      (?P<stop>[.!?](?<![.!?]{{2}})[.!?]*+) ["'”’)\]]*+ (?:\ ?[{EMOJI}])*+ (?P<gap>\s*+) (?=["'“‘(\[¿¡]?(?P<next>\w))
+    | [。！？।॥؟۔։።။]++ [」』”]?
+    """,
+    re.VERBOSE,
+)
+_ABBREVIATION = re.compile(
+    r"(?:\b(?i:mrs?|ms|dr|prof|st|jr|sr|vs?|etc|vol|inc|co|bros|lt|sgt|capt|col|gen|rev|mt|ft|oz|lbs?|approx|ca)"
+    r"|\b[A-Zb-z](?<!'.)|\.[A-Za-z]| )$"
+)
+_LAST_WORD = re.compile(r"(\d ?)?([^\W\d]*)$")
+_LONGEST_ABBREVIATION = 4  # letters
+_ITEM_NUMBER = re.compile(r"(?<!\S)\(?(\d\d?)[.)] ")
+_WRAPPED_LINE = re.compile(r"(?<=[^\n]{55}[\w,]) ?\r?\n(?=[a-z])")
+_LINE = re.compile(r"[^\r\n•●▪◦\u2028\u2029]+")
+_PART = re.compile(r".{1,200}$|.{60,200}[,;:.，、](?!\d)|.{60,200}(?= (?:and|but|so) )|.{60,200} |.{200}", re.DOTALL)
+
+
+def split_sentences(text: str) -> list[str]:
+    """The sentences of a text, each a verbatim part of it."""
+    sentences = []
+    for line in _lines(text):
+        start = 0
+        for boundary in _BOUNDARY.finditer(line):
+            if _ends_sentence(line, start, boundary):
+                sentences.append(line[start : boundary.end()])
+                start = boundary.end()
+        sentences.append(line[start:])
+    return [stripped for sentence in sentences if (stripped := sentence.strip())]
+
+
+def _lines(text: str) -> list[str]:
+    """The lines and the items of lists, without their numbers. A sentence that was wrapped stays whole."""
+    layout = _WRAPPED_LINE.sub(lambda found: " " * len(found[0]), text) if "\n" in text else text
+    if "1. " in layout or "1) " in layout:
+        items: list[re.Match[str]] = []
+        for number in _ITEM_NUMBER.finditer(layout):
+            if int(number[1]) == len(items) + 1:
+                items.append(number)
+        for item in items if len(items) > 1 else ():
+            layout = layout[: item.start()] + "\n" * len(item[0]) + layout[item.end() :]
+    return [text[line.start() : line.end()] for line in _LINE.finditer(layout)]
+
+
+def _ends_sentence(line: str, start: int, boundary: re.Match[str]) -> bool:
+    stop, after = boundary["stop"], boundary["next"]
+    if stop is None:
+        return True
+    before = line[max(0, boundary.start() - 12) : boundary.start()]
+    if ".." in stop or (stop == "." and _ABBREVIATION.search(before)):
+        return False
+    if boundary["gap"] and after.isalpha() and not after.islower():  # a capital, or a script that has none
+        return True
+    number, word = _LAST_WORD.findall(before)[0]
+    if not boundary["gap"]:  # "It broke.Then it leaked", but not "example.com" or "3.5"
+        return word.islower() and after.isupper()
+    # From a writer who uses capitals, a short word with a stop and then a small letter is an abbreviation.
+    if stop == "." and after.islower() and len(word) <= _LONGEST_ABBREVIATION and (number or line[start].isupper()):
+        return False
+    # A small letter may follow a title that ends in a stop, as in "Mamma Mia! is fun", or a quotation.
+    return word.islower() and boundary.end("stop") == boundary.start("gap")
+
+
+def split_run_on(sentence: str) -> list[str]:
+    """Parts short enough to read and to quote, cut at a pause where there is one."""
+    if len(sentence) <= LONGEST_SENTENCE:
+        return [sentence]
+    return [stripped for part in _PART.findall(sentence) if (stripped := part.strip())]
