@@ -6,7 +6,7 @@ import torch
 
 from opinsum import read_clusters
 from opinsum.importance import fit_ridge, fit_ridge_grid, gold_labels, unit_features
-from opinsum.text import Background, Corpus
+from opinsum.text import Background, TokenizedCorpus
 
 PAIR_WEIGHT, L2 = 0.01, 100.0
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="compares 
 @cache
 def movies(data_dir):
     """-> features, labels and groups, and SciPy's weights for them."""
-    corpus = Corpus.from_clusters(read_clusters(data_dir / "movies" / "train.jsonl.xz"))
+    corpus = TokenizedCorpus.from_clusters(read_clusters(data_dir / "movies" / "train.jsonl.xz"))
     problem = unit_features(corpus, Background.of(corpus)), gold_labels(corpus), corpus.units.cluster
     return problem, fit_ridge(*problem, PAIR_WEIGHT, L2, "cpu")
 

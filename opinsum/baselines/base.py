@@ -9,7 +9,7 @@ import numpy as np
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.summary import Summary
-from opinsum.text import Corpus, clean
+from opinsum.text import TokenizedCorpus, clean
 
 BATCH_SIZE = 64  # clusters tokenised together
 
@@ -25,16 +25,16 @@ class Baseline(ABC):
         """One summary for each cluster, in order."""
         clusters = iter(clusters)
         while batch := list(islice(clusters, BATCH_SIZE)):
-            corpus = Corpus.from_clusters(batch)
+            corpus = TokenizedCorpus.from_clusters(batch)
             scores = self.score(corpus)
             for index, cluster in enumerate(batch):
                 yield self._summary(corpus, index, scores) if corpus.sizes[index] else _wordless_summary(cluster)
 
     @abstractmethod
-    def score(self, corpus: Corpus) -> np.ndarray:
+    def score(self, corpus: TokenizedCorpus) -> np.ndarray:
         """How well each sentence would stand for its cluster."""
 
-    def _summary(self, corpus: Corpus, cluster: int, scores: np.ndarray) -> Summary:
+    def _summary(self, corpus: TokenizedCorpus, cluster: int, scores: np.ndarray) -> Summary:
         span = corpus.span(cluster)
         best = corpus.units.text[span][scores[span].round(9).argmax()]
         return Summary(clean(best), "extractive", [best])

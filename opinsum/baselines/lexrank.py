@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from opinsum.baselines.base import Baseline
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.text.arrays import look_up, rows_of
 
 DAMPING = 0.85
@@ -14,7 +14,7 @@ STEPS = 100  # the error shrinks by DAMPING at each
 class LexRank(Baseline):
     """The matrix of cosines is never formed, so the cost is linear in the text."""
 
-    def score(self, corpus: Corpus) -> np.ndarray:
+    def score(self, corpus: TokenizedCorpus) -> np.ndarray:
         vectors = _tf_idf(corpus)
 
         def through_links(values: np.ndarray) -> np.ndarray:
@@ -28,7 +28,7 @@ class LexRank(Baseline):
         return rank
 
 
-def _tf_idf(corpus: Corpus) -> csr_array:
+def _tf_idf(corpus: TokenizedCorpus) -> csr_array:
     """Rows of unit length. Each cluster has columns of its own, so no link leaves a cluster."""
     bags = corpus.units.bags
     rows = rows_of(bags)

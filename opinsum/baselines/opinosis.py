@@ -8,7 +8,7 @@ from opinsum.baselines.lexrank import LexRank
 from opinsum.baselines.word_graph import Node, WordGraph
 from opinsum.errors import OpinsumError
 from opinsum.summary import Summary
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.text.rendering import render
 from opinsum.text.words import TITLE_MARK
 
@@ -33,7 +33,7 @@ class Opinosis(LexRank):
         except OSError as error:
             raise OpinsumError(f"Opinosis needs a spaCy model: run `python -m spacy download {tagger}`") from error
 
-    def _summary(self, corpus: Corpus, cluster: int, scores: np.ndarray) -> Summary:
+    def _summary(self, corpus: TokenizedCorpus, cluster: int, scores: np.ndarray) -> Summary:
         units, span = corpus.units, corpus.span(cluster)
         sentences = [
             [units.lexicon.forms[form] for form in units.forms[units.starts[unit] : units.starts[unit + 1]]]

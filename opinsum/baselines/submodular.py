@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from opinsum.baselines.base import Baseline
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.text.arrays import count_pairs, look_up
 from opinsum.text.words import TITLE_MARK
 
@@ -46,7 +46,7 @@ class Submodular(Baseline):
         from opinsum.evaluation.rouge import ROUGES, rouge_tokens
 
         referenced = [cluster for cluster in clusters if cluster.references]
-        corpus = Corpus.from_clusters(referenced)
+        corpus = TokenizedCorpus.from_clusters(referenced)
         if not (corpus.sizes > 1).any():
             raise OpinsumError("fitting needs a cluster with a reference summary and two sentences or more")
         wanted = [[rouge_tokens(reference) for reference in cluster.references] for cluster in referenced]
@@ -54,11 +54,11 @@ class Submodular(Baseline):
         gains = np.array([ROUGES["rouge-1"](rouge_tokens(text), wanted[cluster]).f for text, cluster in pairs])
         return cls(_fit_margin(_coverage(corpus), gains, corpus.units.cluster).reshape(len(KINDS), len(SHARES)))
 
-    def score(self, corpus: Corpus) -> np.ndarray:
+    def score(self, corpus: TokenizedCorpus) -> np.ndarray:
         return _coverage(corpus) @ self.weights.ravel()
 
 
-def _coverage(corpus: Corpus) -> np.ndarray:
+def _coverage(corpus: TokenizedCorpus) -> np.ndarray:
     """For each sentence, the sum of the features of its distinct stems."""
     units, lexicon = corpus.units, corpus.units.lexicon
     _, first = np.unique(units.sentence.astype(np.int64) * len(lexicon.stems) + units.stems, return_index=True)

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.evaluation.errors import MissingResourceError
-from opinsum.evaluation.metrics import METRICS, Yardstick
+from opinsum.evaluation.metrics import METRICS, Scorer
 from opinsum.evaluation.statistics import Figure, draw_resamples, estimate
 from opinsum.summary import Summary
 
@@ -52,11 +52,11 @@ def evaluate(
 
     texts = {name: _texts(system, clusters) for name, system in systems.items()}
     texts[CONTROL] = control_summaries(scored)
-    yardstick, resamples = Yardstick(scored), draw_resamples(len(scored))
+    scorer, resamples = Scorer(scored), draw_resamples(len(scored))
     figures: dict[str, dict[str, Figure]] = {system: {} for system in texts}
     for name in names:
         try:
-            scores = [METRICS[name](yardstick, summaries) for summaries in texts.values()]
+            scores = [METRICS[name](scorer, summaries) for summaries in texts.values()]
         except MissingResourceError as error:
             if metrics is not None:
                 raise OpinsumError(f"cannot compute {name}: {error}") from error

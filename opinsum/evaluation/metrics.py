@@ -16,7 +16,7 @@ from opinsum.evaluation.words import content_stems, stem, words
 COPIED_SHARE = 0.7
 
 
-class Yardstick:
+class Scorer:
     """Scores one summary a cluster. What the clusters alone decide is computed once, and only if a metric asks."""
 
     def __init__(self, clusters: Sequence[Cluster]) -> None:
@@ -102,15 +102,15 @@ def _is_copy(summary: str, spaced_units: str) -> bool:
     return any(_spaced(said[start : start + size]) in spaced_units for start in range(len(said) - size + 1))
 
 
-METRICS: dict[str, Callable[[Yardstick, Sequence[str]], Scores]] = {
-    "content": Yardstick.content,
-    "verdict": Yardstick.verdict,
-    "supported": Yardstick.supported,
-    "copied": Yardstick.copied,
-    **{name: functools.partial(Yardstick.rouge, name=name, part="f") for name in ROUGES},
-    **{f"{name}-recall": functools.partial(Yardstick.rouge, name=name, part="recall") for name in ROUGES},
-    "bleu-4": functools.partial(Yardstick.bleu, order=4),
-    "bleu-1": functools.partial(Yardstick.bleu, order=1),
-    "meteor-nltk": Yardstick.meteor,
-    "length": Yardstick.length,
+METRICS: dict[str, Callable[[Scorer, Sequence[str]], Scores]] = {
+    "content": Scorer.content,
+    "verdict": Scorer.verdict,
+    "supported": Scorer.supported,
+    "copied": Scorer.copied,
+    **{name: functools.partial(Scorer.rouge, name=name, part="f") for name in ROUGES},
+    **{f"{name}-recall": functools.partial(Scorer.rouge, name=name, part="recall") for name in ROUGES},
+    "bleu-4": functools.partial(Scorer.bleu, order=4),
+    "bleu-1": functools.partial(Scorer.bleu, order=1),
+    "meteor-nltk": Scorer.meteor,
+    "length": Scorer.length,
 }

@@ -1,6 +1,6 @@
 """Words as the metrics count them.
 
-These are kept apart from the model's tokeniser, so that a change to the model cannot move its own yardstick.
+These are kept apart from the model's tokeniser, so that a change to the model cannot move its own scorer.
 """
 
 import functools

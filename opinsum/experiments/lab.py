@@ -16,7 +16,7 @@ from opinsum.atomic import atomic_path
 from opinsum.baselines import load_baseline
 from opinsum.errors import OpinsumError
 from opinsum.evaluation import METRICS, read_outputs
-from opinsum.evaluation.metrics import Yardstick
+from opinsum.evaluation.metrics import Scorer
 from opinsum.evaluation.statistics import Scores
 from opinsum.experiments.datasets import Dataset
 from opinsum.experiments.grammar import well_formed
@@ -24,7 +24,7 @@ from opinsum.experiments.measure import Measure
 from opinsum.experiments.sizes import Size
 from opinsum.linguistics import Annotator, Knowledge
 from opinsum.summarizer import Summarizer
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.training.cache import digest
 from opinsum.training.fit import train
 from opinsum.training.history import Check, best_of
@@ -83,14 +83,14 @@ BEST = Model(pretrained=True, features=True)
 class Lab:
     def __init__(self, dataset: Dataset, setup: Setup, folder: Path) -> None:
         self.dataset, self.setup, self.folder = dataset, setup, folder
-        self._seeds, self._yardstick = range(setup.size.seeds), Yardstick(dataset.test)
+        self._seeds, self._scorer = range(setup.size.seeds), Scorer(dataset.test)
         for name in ("summaries", "logs", "scores"):
             (folder / name).mkdir(parents=True, exist_ok=True)
         _write_records(folder / "test.jsonl", map(vars, dataset.test))
 
     @cached_property
-    def test_corpus(self) -> Corpus:
-        return Corpus.from_clusters(self.dataset.test)
+    def test_corpus(self) -> TokenizedCorpus:
+        return TokenizedCorpus.from_clusters(self.dataset.test)
 
     def system(self, *runs: Sequence[str]) -> System:
         """Each run has a summary for each test cluster."""
@@ -168,7 +168,7 @@ class Lab:
             parser = Annotator(self.setup.resources["spacy"]).pipeline
             measure = Measure.of(Scores.averaged(well_formed(parser, texts, self.test_corpus.titles)))
         else:
-            measure = Measure.of(METRICS[metric](self._yardstick, texts))
+            measure = Measure.of(METRICS[metric](self._scorer, texts))
         return [measure.figures.tolist(), measure.items.tolist()]
 
 

@@ -13,10 +13,10 @@ from opinsum.experiments.findings import HEADINGS, Claim, Findings, Plot, cell, 
 from opinsum.experiments.lab import Lab, kept
 from opinsum.experiments.measure import Measure
 from opinsum.importance import fit_ridge_grid, gold_labels, ranking_metrics, unit_features
-from opinsum.importance.features import MEASURES
+from opinsum.importance.measures import MEASURES
 from opinsum.importance.ranker import group_metrics
 from opinsum.linguistics import Knowledge
-from opinsum.text import Background, Corpus
+from opinsum.text import Background, TokenizedCorpus
 
 PAIR_WEIGHTS, L2S = (0.0, 0.001, 0.01, 0.1, 1.0), (10.0, 100.0, 1000.0, 10_000.0)
 COSTS = (0.0001, 0.001, 0.01, 0.1)
@@ -46,14 +46,16 @@ def _gains(found: Mapping[str, Mapping[str, Measure]], *rivals: str) -> dict[str
     return {f"{metric} over {rival}": ours[metric] - found[rival][metric] for rival in rivals for metric in ours}
 
 
-def _measure(scores: np.ndarray, test: Corpus) -> dict[str, Measure]:
+def _measure(scores: np.ndarray, test: TokenizedCorpus) -> dict[str, Measure]:
     per_cluster = group_metrics(scores, gold_labels(test), test.units.cluster)
     return {HEADINGS[metric]: Measure.of(Scores.averaged(values)) for metric, values in per_cluster.items()}
 
 
 def _rank(dataset: Dataset, knowledge: Knowledge) -> dict[str, tuple[str, list[float]]]:
     """Each ranker's tuned settings, and its score for each test unit."""
-    corpora = train, dev, test = [Corpus.from_clusters(part) for part in (dataset.train, dataset.dev, dataset.test)]
+    corpora = train, dev, test = [
+        TokenizedCorpus.from_clusters(part) for part in (dataset.train, dataset.dev, dataset.test)
+    ]
     background, labels, dev_labels = Background.of(train), gold_labels(train), gold_labels(dev)
     full, lexical = ([unit_features(part, background, known) for part in corpora] for known in (knowledge, Knowledge()))
 

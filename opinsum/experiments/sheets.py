@@ -13,7 +13,7 @@ from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.importance import gold_labels
 from opinsum.report.formats import not_a_formula
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 
 HUMAN = "human"
 ASPECTS = ("informativeness", "grammaticality", "compactness")
@@ -85,7 +85,7 @@ def _check(systems: Mapping[str, Sequence[str]], folder: Path, key: Path, raters
 
 def _best_reviews(cluster: Cluster) -> list[str]:
     """Those with the highest gold importance."""
-    corpus = Corpus.from_clusters([cluster])
+    corpus = TokenizedCorpus.from_clusters([cluster])
     origins = corpus.units.origin[np.argsort(-gold_labels(corpus), kind="stable")]
     return list(dict.fromkeys(cluster.units[origin] for origin in origins))[:SHOWN_REVIEWS]
 

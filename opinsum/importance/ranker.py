@@ -4,11 +4,11 @@ import logging
 
 import numpy as np
 
-from opinsum.importance.features import MEASURES, gold_labels, unit_features
+from opinsum.importance.measures import MEASURES, gold_labels, unit_features
 from opinsum.importance.ridge import fit_ridge_grid
 from opinsum.linguistics import Knowledge
-from opinsum.linguistics.features import unit_count_size
-from opinsum.text import Background, Corpus
+from opinsum.linguistics.inputs import unit_count_size
+from opinsum.text import Background, TokenizedCorpus
 from opinsum.text.arrays import group_max, rank_in_group
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,11 @@ L2S = (100.0, 1000.0)
 
 
 def fit_ranker(
-    corpus: Corpus, dev: Corpus | None, background: Background, device: str = "auto", knowledge: Knowledge | None = None
+    corpus: TokenizedCorpus,
+    dev: TokenizedCorpus | None,
+    background: Background,
+    device: str = "auto",
+    knowledge: Knowledge | None = None,
 ) -> np.ndarray:
     """Weights for `unit_features`, with λ and β chosen by NDCG@5 on `dev`. With no references, centrality alone."""
     labels = gold_labels(corpus)

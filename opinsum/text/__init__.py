@@ -2,9 +2,9 @@
 
 from opinsum.text.background import Background
 from opinsum.text.cleaning import clean
-from opinsum.text.corpus import Corpus
 from opinsum.text.sentences import Sentences
 from opinsum.text.splitting import split_sentences
+from opinsum.text.tokenized import TokenizedCorpus
 from opinsum.text.vocabulary import Vocabulary
 from opinsum.text.words import STOP_WORDS, TOKEN, content_stems, is_content, stem, tokenize
 
@@ -12,8 +12,8 @@ __all__ = [
     "STOP_WORDS",
     "TOKEN",
     "Background",
-    "Corpus",
     "Sentences",
+    "TokenizedCorpus",
     "Vocabulary",
     "clean",
     "content_stems",

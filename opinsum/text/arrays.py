@@ -43,3 +43,9 @@ def group_max(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     largest = np.zeros(count, values.dtype)
     np.maximum.at(largest, groups, values)
     return largest
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The positions in each of some runs, end to end."""
+    ends = np.cumsum(lengths, dtype=np.int64)
+    return np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)

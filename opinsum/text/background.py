@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from opinsum.text.arrays import rows_of
-from opinsum.text.corpus import Corpus
 from opinsum.text.sentences import Lexicon
+from opinsum.text.tokenized import TokenizedCorpus
 from opinsum.text.words import stem
 
 _MOST_STEMS = 20_000
@@ -30,7 +30,7 @@ class Background:
         self._columns = {name: column for column, name in enumerate(self.stems)}
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Background":
+    def of(cls, corpus: TokenizedCorpus) -> "Background":
         """Only stems that several clusters use are kept: the others say nothing about the next cluster."""
         counts = corpus.counts
         spread = np.bincount(counts.indices, minlength=counts.shape[1])
@@ -45,7 +45,7 @@ class Background:
     def rates_of(self, lexicon: Lexicon) -> np.ndarray:
         return np.append(self.rates, np.float32(0))[self.columns(lexicon)] + _RAREST
 
-    def familiarity(self, corpus: Corpus) -> np.ndarray:
+    def familiarity(self, corpus: TokenizedCorpus) -> np.ndarray:
         """How much each cluster uses the words that mark the training data's subject: about 1 for more of the same."""
         everyday = {stem(word) for word in _EVERYDAY.split()}
         ranked = np.argsort(-self.rates, kind="stable")

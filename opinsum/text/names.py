@@ -3,27 +3,17 @@
 import numpy as np
 
 from opinsum.text.arrays import count_pairs, look_up
-from opinsum.text.corpus import Corpus
 from opinsum.text.sentences import Sentences
+from opinsum.text.tokenized import TokenizedCorpus
 
-_NEVER_NAMES = {
-    "i",
-    "i'm",
-    "i've",
-    "i'd",
-    "i'll",
-    "director",
-    "writer-director",
-    "writer/director",
-    "filmmaker",
-    "actor",
-}
+_FIRST_PERSON = {"i", "i'm", "i've", "i'd", "i'll"}
 
 
-def find_names(corpus: Corpus, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def find_names(corpus: TokenizedCorpus, known: np.ndarray, never_names: str) -> tuple[np.ndarray, np.ndarray]:
     """Which tokens of the units, and of the references, are parts of names. `known` marks ordinary words."""
     units, lexicon = corpus.units, corpus.units.lexicon
-    capitals = [_capitals(units), _capitals(corpus.references)]
+    never = _FIRST_PERSON | set(never_names.split())
+    capitals = [_capitals(units, never), _capitals(corpus.references, never)]
     capital, telling = capitals[0]
     voters = (telling | ~capital) & (np.bincount(units.words, telling, len(lexicon.words)) > 0)[units.words]
     shape = (len(corpus), len(lexicon.words))
@@ -41,10 +31,10 @@ def find_names(corpus: Corpus, known: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return names(units, *capitals[0]), names(corpus.references, *capitals[1])
 
 
-def _capitals(sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
+def _capitals(sentences: Sentences, never_names: set[str]) -> tuple[np.ndarray, np.ndarray]:
     """Tokens with a capital, and those of them whose capital neither their place nor shouting explains."""
     lexicon = sentences.lexicon
-    capital = lexicon.is_capital[sentences.forms] & ~sentences.among(_NEVER_NAMES)
+    capital = lexicon.is_capital[sentences.forms] & ~sentences.among(never_names)
     capital &= lexicon.is_content[sentences.words] | np.roll(capital, -1)  # "The" is a name only as part of one
     opening = np.roll(sentences.among({".", "!", "?", ":", "...", '"', "("}), 1)
     opening[sentences.starts[:-1]] = True

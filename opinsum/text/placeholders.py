@@ -1,17 +1,17 @@
 """The per-cluster placeholders that stand for names and rare words.
 
 A model sees "this cluster's most mentioned performer", never "Meryl Streep". So it can copy a name or a word that it
-has never met, and cannot carry one from a training cluster into a summary. The kinds keep it from crediting a director
-with a performance, or using an adjective as a noun.
+has never met, and cannot carry one from a training cluster into a summary. The kinds keep it from crediting a maker
+with a performance, or using an adjective as a noun. The model's `SubjectRules` tell makers and performers.
 """
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from opinsum.text.arrays import count_pairs, offsets, rank_in_group, rows_of, with_values
-from opinsum.text.corpus import Corpus
 from opinsum.text.sentences import Sentences
-from opinsum.text.words import TITLE_MARK
+from opinsum.text.subject_rules import Cues, SubjectRules
+from opinsum.text.tokenized import TokenizedCorpus
 
 # Each kind with its number of placeholders. A word is of the first kind that fits it.
 KINDS = {
@@ -26,30 +26,10 @@ KINDS = {
 PLACEHOLDERS = [f"<{kind} {rank}>" for kind, count in KINDS.items() for rank in range(count)]
 FULL_NAME_SHARE = 0.15  # of its mentions, for a name to be written in full
 
-# For each role: the words that precede such a name, that follow it, and that follow its possessive.
-_DIRECTOR = (
-    "director directors directed writer-director writer/director filmmaker filmmakers helmer auteur documentarian",
-    "directs directed directing helms",
-    "direction directorial",
-)
-_MAKER = (
-    f"{_DIRECTOR[0]} writer co-writer screenwriter author novelist producer written",
-    f"{_DIRECTOR[1]} crafts crafted wrote writes",
-    f"{_DIRECTOR[2]} film films movie movies script screenplay novel book documentary adaptation latest debut feature "
-    f"drama comedy thriller camera filmmaking vision {TITLE_MARK}",
-)
-DIRECTING = " ".join(_DIRECTOR).split()
-_PERFORMER = (
-    "performance performances actor actress actors star stars starring co-star co-stars leads cast turn turns played "
-    "chemistry newcomer vehicle",
-    "plays playing gives shines stars performance performances steals portrays as delivers",
-    "performance performances portrayal turn acting role presence charisma charm character",
-)
-# "In New York" and "as Idi Amin" stand near a performance, but do not give it.
-_PLACE_OR_PART = "the a an in as plays playing portrays portraying"
 
-
-def assign_placeholders(corpus: Corpus, mentions: np.ndarray, names: np.ndarray, leading: np.ndarray) -> csr_array:
+def assign_placeholders(
+    corpus: TokenizedCorpus, mentions: np.ndarray, names: np.ndarray, leading: np.ndarray, rules: SubjectRules
+) -> csr_array:
     """Clusters by words: one more than the position in PLACEHOLDERS, or 0 for a word that gets none.
 
     The masks are over the units' tokens: the mentions of names and rare words, names, and their `leading_parts`.
@@ -69,17 +49,17 @@ def assign_placeholders(corpus: Corpus, mentions: np.ndarray, names: np.ndarray,
     full = share(leading[mentioned - 1]) * named
     first_words = units.words[np.append(0, tokens + 1)[places]]
     person = (full >= FULL_NAME_SHARE / 3) & (share(units.lexicon.mark({"the"})[first_words]) < 0.5)
-    place_or_part = around.has(units.lexicon.mark(_PLACE_OR_PART.split()), -1)
-    maker = share(around.cues(*_MAKER)) * person
-    performer = share(around.cues(*_PERFORMER) & ~place_or_part) * person
+    place_or_part = around.has(units.lexicon.mark(rules.not_performer.split()), -1)
+    maker = share(around.cues(rules.maker)) * person
+    performer = share(around.cues(rules.performer) & ~place_or_part) * person
     performer *= performer > share(place_or_part) / 2
     modifier = share(around.has(units.lexicon.is_content, 1)) > 0.5
     fits = [maker > performer, performer > 0, full >= FULL_NAME_SHARE, named & modifier, named, modifier]
     kind = np.select(fits, list(range(len(fits))), len(fits))
 
     group = rows_of(counts) * len(KINDS) + kind
-    directing = share(around.cues(*_DIRECTOR)) * counts.data * (kind == 0)  # a producer may be mentioned more
-    order = np.lexsort((-counts.data, -directing.round(), group))
+    chief = share(around.cues(rules.chief_maker)) * counts.data * (kind == 0)  # another maker may be mentioned more
+    order = np.lexsort((-counts.data, -chief.round(), group))
     rank = np.empty_like(order)
     rank[order] = rank_in_group(group[order])
     sizes = np.array(list(KINDS.values()))
@@ -105,8 +85,8 @@ class _Surroundings:
             )
         return found
 
-    def cues(self, before: str, after: str, possessed: str) -> np.ndarray:
+    def cues(self, role: Cues) -> np.ndarray:
         preceding, following, owned, owning = (
-            self.units.lexicon.mark(words.split()) for words in (before, after, possessed, "'s '")
+            self.units.lexicon.mark(words.split()) for words in (role.before, role.after, role.possessed, "'s '")
         )
         return self.has(preceding, -1, -2, -3) | self.has(following, 1) | self.has(owning, 1) & self.has(owned, 2, 3)

@@ -1,4 +1,4 @@
-"""A linear sentiment scorer. `tools/fit_sentiment.py` makes its weights from model-labelled reviews."""
+"""A linear sentiment scorer. `tools/movie_model/fit_sentiment.py` makes its weights from model-labelled reviews."""
 
 import json
 from functools import cache

@@ -8,10 +8,11 @@ import numpy as np
 
 from opinsum.special_ids import FIRST_WORD, TITLE, UNKNOWN
 from opinsum.text.arrays import count_pairs, look_up
-from opinsum.text.corpus import Corpus
 from opinsum.text.names import find_names, leading_parts
 from opinsum.text.placeholders import FULL_NAME_SHARE, PLACEHOLDERS, assign_placeholders
 from opinsum.text.sentences import Sentences
+from opinsum.text.subject_rules import SubjectRules
+from opinsum.text.tokenized import TokenizedCorpus
 from opinsum.text.words import TITLE_MARK
 
 MERGED = -1  # the id of a token that is part of the name after it
@@ -23,8 +24,8 @@ _CLUSTERS_TO_EXTEND = 30  # a trained model copies a rarer word better than it l
 class Vocabulary:
     """`words` lists the special tokens, then the placeholders if there are any, then lower-case words."""
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = list(words)
+    def __init__(self, words: Sequence[str], rules: SubjectRules | None = None) -> None:
+        self.words, self.rules = list(words), rules or SubjectRules()
         self.ids = {word: number for number, word in enumerate(self.words)}
         self.placeholders = range(FIRST_WORD, FIRST_WORD + len(PLACEHOLDERS) * (PLACEHOLDERS[0] in self.ids))
 
@@ -32,12 +33,14 @@ class Vocabulary:
         return len(self.words)
 
     @classmethod
-    def build(cls, corpus: Corpus, size: int, placeholders: bool = True) -> "Vocabulary":
+    def build(
+        cls, corpus: TokenizedCorpus, size: int, placeholders: bool = True, rules: SubjectRules | None = None
+    ) -> "Vocabulary":
         """The words that most clusters use, up to `size` ids in all."""
-        reserved = cls(_SPECIAL + PLACEHOLDERS * placeholders)
+        reserved = cls(_SPECIAL + PLACEHOLDERS * placeholders, rules)
         return reserved.extend(corpus, size, min_clusters=1)
 
-    def extend(self, corpus: Corpus, size: int, min_clusters: int = _CLUSTERS_TO_EXTEND) -> "Vocabulary":
+    def extend(self, corpus: TokenizedCorpus, size: int, min_clusters: int = _CLUSTERS_TO_EXTEND) -> "Vocabulary":
         """This vocabulary, followed by the new words that most clusters use."""
         lexicon = corpus.units.lexicon
         spread = np.zeros(len(lexicon.words))
@@ -50,18 +53,19 @@ class Vocabulary:
             spread += weight * np.bincount(used.indices, minlength=len(spread))
         ranked = np.argsort(-spread, kind="stable")[: np.count_nonzero(spread >= min_clusters)]
         new = [lexicon.words[word] for word in ranked if lexicon.words[word] not in self.ids]
-        return Vocabulary(self.words + new[: max(0, size - len(self))])
+        return Vocabulary(self.words + new[: max(0, size - len(self))], self.rules)
 
-    def encode(self, corpus: Corpus) -> "Encoding":
+    def encode(self, corpus: TokenizedCorpus) -> "Encoding":
         units, references, lexicon = corpus.units, corpus.references, corpus.units.lexicon
         id_of_word = np.array([self.ids.get(word, UNKNOWN) for word in lexicon.words], dtype=np.int32)
-        unit_names, reference_names = find_names(corpus, known=id_of_word != UNKNOWN)
+        unit_names, reference_names = find_names(corpus, id_of_word != UNKNOWN, self.rules.never_names)
         if not self.placeholders:
             return Encoding(self, corpus, id_of_word[units.words], id_of_word[references.words], unit_names)
 
         rare = (id_of_word == UNKNOWN) & lexicon.is_word
         leading = leading_parts(units, unit_names)
-        numbers = assign_placeholders(corpus, (unit_names | rare[units.words]) & ~leading, unit_names, leading)
+        mentioned = (unit_names | rare[units.words]) & ~leading
+        numbers = assign_placeholders(corpus, mentioned, unit_names, leading, self.rules)
 
         def ids_of(sentences: Sentences, names: np.ndarray) -> np.ndarray:
             ids = id_of_word[sentences.words]
@@ -79,7 +83,7 @@ class Encoding:
     """An id for each token of a corpus's units and references."""
 
     vocabulary: Vocabulary
-    corpus: Corpus
+    corpus: TokenizedCorpus
     unit_ids: np.ndarray
     reference_ids: np.ndarray
     names: np.ndarray  # which tokens of the units are parts of names

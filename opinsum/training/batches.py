@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from opinsum.summarizer.preprocessor import LONGEST_TARGET
-from opinsum.summarizer.source import UnitTable
 from opinsum.text.arrays import offsets
-from opinsum.training.features import Arrays
+from opinsum.training.lessons import Arrays
+from opinsum.writing.abstractive.preprocessor import LONGEST_TARGET
+from opinsum.writing.abstractive.unit_table import UnitTable
 
 LEAST_WEIGHT = 0.01
 MOST_CANDIDATES = 1024

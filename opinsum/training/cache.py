@@ -1,9 +1,10 @@
-"""Features kept on disk between runs."""
+"""Lessons kept on disk between runs."""
 
 import hashlib
 import json
 import logging
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from opinsum import __version__
 from opinsum.atomic import atomic_path
 from opinsum.errors import OpinsumError
 from opinsum.linguistics import Knowledge
-from opinsum.summarizer import Preprocessor
 from opinsum.text import Background, Vocabulary
-from opinsum.training.features import Features
+from opinsum.text.subject_rules import SubjectRules
+from opinsum.training.lessons import Lessons
+from opinsum.writing.abstractive import Preprocessor
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +29,19 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, default=vars).encode()).hexdigest()[:32]
 
 
-def cached(folder: Path, key: object, knowledge: Knowledge, compute: Callable[[], Features]) -> Features:
+def cached(folder: Path, key: object, knowledge: Knowledge, compute: Callable[[], Lessons]) -> Lessons:
     """`key` holds all else that the features depend on."""
-    path = folder / f"features-{digest(__version__, key, knowledge.contents())}.safetensors"
+    path = folder / f"lessons-{digest(__version__, key, knowledge.contents())}.safetensors"
     if path.exists():
         log.info("Reading features from %s", path)
         return _read(path, knowledge)
     folder.mkdir(parents=True, exist_ok=True)
-    features = compute()
-    _write(features, path)
-    return features
+    lessons = compute()
+    _write(lessons, path)
+    return lessons
 
 
-def _write(features: Features, path: Path) -> None:
+def _write(lessons: Lessons, path: Path) -> None:
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:
@@ -47,14 +49,15 @@ def _write(features: Features, path: Path) -> None:
         arrays[name] = np.ascontiguousarray(array)
         return {"array": name}
 
-    text = features.preprocessor
-    fields = text.vocabulary.words, text.background.stems, text.background.rates, text.ranker, text.tags
-    layout = json.dumps([*fields, features.train, features.dev], default=set_aside)
+    text = lessons.preprocessor
+    rules = asdict(text.vocabulary.rules)
+    fields = text.vocabulary.words, rules, text.background.stems, text.background.rates, text.ranker, text.tags
+    layout = json.dumps([*fields, lessons.train, lessons.dev], default=set_aside)
     with atomic_path(path) as scratch:
         save_file(arrays, scratch, {"layout": layout})
 
 
-def _read(path: Path, knowledge: Knowledge) -> Features:
+def _read(path: Path, knowledge: Knowledge) -> Lessons:
     try:
         with safe_open(path, framework="numpy") as file:
 
@@ -62,7 +65,8 @@ def _read(path: Path, knowledge: Knowledge) -> Features:
                 return file.get_tensor(value["array"]) if "array" in value else value
 
             layout = json.loads(file.metadata()["layout"], object_hook=put_back)
-            words, stems, rates, ranker, tags, train, dev = layout
+            words, rules, stems, rates, ranker, tags, train, dev = layout
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise OpinsumError(f"{path} is damaged; delete it") from error
-    return Features(Preprocessor(Vocabulary(words), Background(stems, rates), ranker, knowledge, tags), train, dev)
+    vocabulary = Vocabulary(words, SubjectRules.from_json(rules))
+    return Lessons(Preprocessor(vocabulary, Background(stems, rates), ranker, knowledge, tags), train, dev)

@@ -19,15 +19,16 @@ from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
 from opinsum.linguistics.knowledge import Knowledge, Location
 from opinsum.special_ids import END
-from opinsum.summarizer import Settings, Summarizer
+from opinsum.summarizer import Summarizer
 from opinsum.training.cache import digest
-from opinsum.training.habits import habits
+from opinsum.training.fitted_settings import fitted_settings
 from opinsum.training.loop import Progress, Trainer, seed_device
 from opinsum.training.material import Material, prepare
 from opinsum.training.recipe import Recipe, make_recipe
 from opinsum.training.stage import SUMMARIES, Stage
 from opinsum.training.vectors import read_vectors, set_embedding
 from opinsum.training.workspace import Checkpoint, Workspace
+from opinsum.writing.abstractive import Settings
 
 log = logging.getLogger(__name__)
 
@@ -150,7 +151,7 @@ def _settings(recipe: Recipe, material: Material) -> Settings:
         beam_size=recipe.beam_size,
         no_repeat_ngram=recipe.no_repeat_ngram,
         rerank=recipe.rerank,
-        **habits(material, last_stage),
+        **fitted_settings(material, last_stage),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opinsum.corpus import Cluster
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.text.arrays import rank_in_group
 
 DEV_SHARE, MOST_DEV_CLUSTERS, FEWEST_TO_SPLIT = 0.1, 300, 5
@@ -26,7 +26,7 @@ def split_off_dev(clusters: Sequence[Cluster], seed: int) -> tuple[list[Cluster]
     )
 
 
-def consensus_folds(corpus: Corpus, share: float) -> list[np.ndarray]:
+def consensus_folds(corpus: TokenizedCorpus, share: float) -> list[np.ndarray]:
     """Disjoint masks of the units that read most like a consensus: about `share` of each cluster's fit sentences.
 
     A fold is held out whole before any feature is computed, so nothing in the input can betray its targets.

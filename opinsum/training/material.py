@@ -3,7 +3,7 @@
 import logging
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,14 @@ import torch
 
 from opinsum.corpus import Cluster
 from opinsum.linguistics import Knowledge
-from opinsum.summarizer import Preprocessor, Summarizer
-from opinsum.text import Corpus
+from opinsum.summarizer import Summarizer
+from opinsum.text import TokenizedCorpus
 from opinsum.training.batches import Batch, Pool
 from opinsum.training.cache import cached
-from opinsum.training.features import compute_features
 from opinsum.training.held_out import split_off_dev
+from opinsum.training.lessons import compute_lessons
 from opinsum.training.recipe import Recipe
+from opinsum.writing.abstractive import Preprocessor
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +41,8 @@ class Material:
         return bleu(summarizer.draft(self._dev_corpus), [cluster.references for cluster in self.summarised_dev])
 
     @cached_property
-    def _dev_corpus(self) -> Corpus:
-        return Corpus.from_clusters(self.summarised_dev)
+    def _dev_corpus(self) -> TokenizedCorpus:
+        return TokenizedCorpus.from_clusters(self.summarised_dev)
 
 
 def prepare(
@@ -65,15 +66,19 @@ def prepare(
         "held_out_share": recipe.held_out_share if recipe.pretrain_steps else 0,
     }
     knowledge = knowledge or Knowledge()
-    compute = partial(compute_features, clusters, dev, base, str(device), knowledge, **choices)
-    inherited = base and (base.vocabulary.words, base.tags is not None and zlib.crc32(base.tags.tobytes()))
-    features = cached(cache, (clusters, dev, inherited, choices), knowledge, compute) if cache else compute()
+    compute = partial(compute_lessons, clusters, dev, base, str(device), knowledge, **choices)
+    inherited = base and (
+        base.vocabulary.words,
+        asdict(base.vocabulary.rules),
+        base.tags is not None and zlib.crc32(base.tags.tobytes()),
+    )
+    lessons = cached(cache, (clusters, dev, inherited, choices), knowledge, compute) if cache else compute()
 
     targets, first = {}, 0
-    for stage, parts in features.train.items():
+    for stage, parts in lessons.train.items():
         targets[stage] = first + np.arange(sum(len(part["target_cluster"]) for part in parts))
         first += len(targets[stage])
     log.info("Learning from %s", " and ".join(f"{len(rows):,} {stage}" for stage, rows in targets.items()))
-    pool = Pool([part for parts in features.train.values() for part in parts], recipe.units, device)
-    dev_batches = {stage: Pool([part], recipe.units, device).in_order() for stage, part in features.dev.items()}
-    return Material(features.preprocessor, pool, targets, dev_batches, [item for item in dev if item.references])
+    pool = Pool([part for parts in lessons.train.values() for part in parts], recipe.units, device)
+    dev_batches = {stage: Pool([part], recipe.units, device).in_order() for stage, part in lessons.dev.items()}
+    return Material(lessons.preprocessor, pool, targets, dev_batches, [item for item in dev if item.references])

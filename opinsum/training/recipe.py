@@ -8,7 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 from opinsum.errors import OpinsumError
 from opinsum.model.cells import Cell
 from opinsum.model.output import Output
-from opinsum.summarizer import Settings, Summarizer
+from opinsum.summarizer import Summarizer
+from opinsum.writing.abstractive import Settings
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from torch import Tensor
 from opinsum.atomic import atomic_path
 from opinsum.errors import OpinsumError
 from opinsum.summarizer import Summarizer
-from opinsum.summarizer.folder import DESCRIPTION, check_replaceable
 from opinsum.training.history import Check, plot_curves, write_log
+from opinsum.writing.abstractive.folder import DESCRIPTION, check_replaceable
 
 log = logging.getLogger(__name__)
 

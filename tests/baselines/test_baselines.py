@@ -9,7 +9,7 @@ from opinsum.baselines import NAMES, load_baseline
 from opinsum.baselines.lexrank import DAMPING, LexRank
 from opinsum.baselines.submodular import Submodular
 from opinsum.evaluation import evaluate
-from opinsum.text import Corpus, content_stems
+from opinsum.text import TokenizedCorpus, content_stems
 
 KETTLE = [
     "The handle is sturdy. Delivery took ages, and the courier left the parcel with a neighbour who was away.",
@@ -82,7 +82,7 @@ def test_lexrank_picks_the_sentence_that_links_the_others():
 
 
 def test_lexrank_is_the_stationary_distribution_of_the_dense_walk():
-    corpus = Corpus.from_clusters([Cluster(KETTLE)])
+    corpus = TokenizedCorpus.from_clusters([Cluster(KETTLE)])
     bags = corpus.units.bags.toarray().astype(float)
     vectors = bags * np.log1p(len(bags) / np.maximum(bags.sum(axis=0), 1))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -110,7 +110,7 @@ def test_submodular_learns_what_the_references_prefer(wanted, tmp_path):
 
 
 def test_submodular_counts_a_word_once():
-    corpus = Corpus.from_clusters([Cluster(["great plot", "great great plots plot", "dull"])])
+    corpus = TokenizedCorpus.from_clusters([Cluster(["great plot", "great great plots plot", "dull"])])
     _, repeated, once = Submodular.load().score(corpus)
     assert repeated == once
 

@@ -4,12 +4,14 @@ from sklearn.metrics import ndcg_score
 
 from opinsum import Cluster, read_clusters
 from opinsum.importance import fit_ranker, gold_labels, ranking_metrics, unit_features
-from opinsum.text import Background, Corpus
+from opinsum.text import Background, TokenizedCorpus
 
 
 def test_gold_labels_count_shared_content_words():
     units = ["A witty script.", "Bad sound.", "Witty scripts, fine acting and a fine cast."]
-    corpus = Corpus.from_clusters([Cluster(units, references=["A witty script and a fine cast."]), Cluster(["Fine."])])
+    corpus = TokenizedCorpus.from_clusters(
+        [Cluster(units, references=["A witty script and a fine cast."]), Cluster(["Fine."])]
+    )
     assert list(gold_labels(corpus)) == [0.5, 0, 1, 0]
 
 
@@ -24,7 +26,7 @@ def test_metrics_agree_with_scikit_learn():
 
 
 def test_without_references_the_central_unit_comes_first():
-    corpus = Corpus.from_clusters([Cluster(["Battery is weak.", "Loud sound.", "Loud sound, weak battery."])])
+    corpus = TokenizedCorpus.from_clusters([Cluster(["Battery is weak.", "Loud sound.", "Loud sound, weak battery."])])
     background = Background.of(corpus)
     scores = unit_features(corpus, background) @ fit_ranker(corpus, None, background)
     assert corpus.units.text[scores.argmax()] == "Loud sound, weak battery."
@@ -32,7 +34,7 @@ def test_without_references_the_central_unit_comes_first():
 
 def test_beats_length_on_real_reviews(data_dir):
     clusters = read_clusters(data_dir / "movies" / "dev.jsonl.xz")
-    train, held = Corpus.from_clusters(clusters[:100]), Corpus.from_clusters(clusters[100:200])
+    train, held = TokenizedCorpus.from_clusters(clusters[:100]), TokenizedCorpus.from_clusters(clusters[100:200])
     background = Background.of(train)
     scores = unit_features(held, background) @ fit_ranker(train, None, background)
     ridge, length = (ranking_metrics(by, gold_labels(held), held.units.cluster) for by in (scores, held.units.lengths))

@@ -6,11 +6,11 @@ import pytest
 from opinsum import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.linguistics import DEPENDENCIES, ENTITIES, TAGS, Annotator, annotation
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 
 
 def units(*texts, title=""):
-    return Corpus.from_clusters([Cluster(list(texts), title=title)]).units
+    return TokenizedCorpus.from_clusters([Cluster(list(texts), title=title)]).units
 
 
 def test_labels_follow_our_tokens(spacy_model):

@@ -13,8 +13,8 @@ from opinsum.errors import OpinsumError
 from opinsum.importance import unit_features
 from opinsum.importance.ranker import ranker_size
 from opinsum.linguistics import TAGS, Knowledge
-from opinsum.linguistics.features import lookup_sizes, token_features, unit_counts, word_tags
-from opinsum.text import Background, Corpus, Vocabulary
+from opinsum.linguistics.inputs import lookup_sizes, token_features, unit_counts, word_tags
+from opinsum.text import Background, TokenizedCorpus, Vocabulary
 
 EVERYWHERE = {"in_ranker": True, "in_input": True, "in_output": True}
 TINY = {"embed_size": 8, "hidden_size": 8, "attention_size": 4, "epochs": 1, "beam_size": 2, "device": "cpu"}
@@ -33,7 +33,7 @@ FILMS = [
 
 @pytest.fixture
 def corpus():
-    return Corpus.from_clusters([Cluster(["A superb, superb plot.", "Tom Hanks is awful."])])
+    return TokenizedCorpus.from_clusters([Cluster(["A superb, superb plot.", "Tom Hanks is awful."])])
 
 
 def test_table_1(corpus, lexicons, spacy_model):
@@ -82,7 +82,7 @@ def test_a_saved_model_needs_no_lexicon_files(lexicons, tmp_path, settings):
     shutil.rmtree(lexicons.pop("wordnet"))
     for path in lexicons.values():
         path.unlink()
-    loaded, corpus = Summarizer.load(tmp_path / "model", "cpu"), Corpus.from_clusters(FILMS)
+    loaded, corpus = Summarizer.load(tmp_path / "model", "cpu"), TokenizedCorpus.from_clusters(FILMS)
     got, want = (each.preprocessor.examples(corpus) for each in (loaded, trained))
     assert np.array_equal(got.features, want.features) and np.array_equal(got.importance, want.importance)
     assert torch.equal(loaded.model.tag_factors.tags, trained.model.tag_factors.tags)
@@ -98,7 +98,7 @@ def test_a_saved_model_needs_no_lexicon_files(lexicons, tmp_path, settings):
 def test_a_saved_model_names_the_spacy_model_that_it_needs(spacy_model, tmp_path, user_cache):
     trained = opinsum.train(FILMS, preset="paper", spacy=spacy_model, output=tmp_path / "model", **TINY)
     assert any(user_cache.iterdir())
-    corpus = Corpus.from_clusters(FILMS)
+    corpus = TokenizedCorpus.from_clusters(FILMS)
     assert Summarizer.load(tmp_path / "model", "cpu").draft(corpus) == trained.draft(corpus)
     description = json.loads((tmp_path / "model/model.json").read_text())
     description["knowledge"]["spacy"]["name"] = "en_core_web_xl"

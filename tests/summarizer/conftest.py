@@ -5,8 +5,8 @@ import torch
 
 from opinsum import Summarizer, read_clusters
 from opinsum.fused import Seq2Seq
-from opinsum.summarizer import Preprocessor, Settings
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
+from opinsum.writing.abstractive import Preprocessor, Settings
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,7 @@ def bundled():
 def untrained(request, films):
     """A model that babbles, and is let to: whatever is true of its output is so by the Summarizer's checks."""
     modern = request.param == "default"
-    preprocessor = Preprocessor.fit(Corpus.from_clusters(films), plain=not modern)
+    preprocessor = Preprocessor.fit(TokenizedCorpus.from_clusters(films), plain=not modern)
     architecture = {"embed_size": 8, "hidden_size": 8, "attention_size": 8}
     architecture |= dict.fromkeys(["separate_units", "copy", "tied_output", "share_embeddings"], modern)
     torch.manual_seed(0)

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from opinsum import OpinsumError, Summarizer
-from opinsum.summarizer.folder import BUNDLED
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
+from opinsum.writing.abstractive.folder import BUNDLED
 
 
 def test_round_trip(untrained, films, tmp_path):
@@ -16,7 +16,7 @@ def test_round_trip(untrained, films, tmp_path):
     loaded = Summarizer.load(tmp_path / "model", "cpu")
     assert torch.equal(state, torch.get_rng_state())
     assert loaded.settings == untrained.settings
-    assert loaded.draft(Corpus.from_clusters(films)) == untrained.draft(Corpus.from_clusters(films))
+    assert loaded.draft(TokenizedCorpus.from_clusters(films)) == untrained.draft(TokenizedCorpus.from_clusters(films))
 
 
 def test_saving_again_replaces_the_model_and_nothing_else(untrained, tmp_path):

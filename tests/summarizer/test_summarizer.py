@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from opinsum import Cluster, OpinsumError, read_clusters
-from opinsum.summarizer.candidates import Candidates
 from opinsum.summary import Opinions
-from opinsum.text import Corpus, content_stems, split_sentences
+from opinsum.text import TokenizedCorpus, content_stems, split_sentences
 from opinsum.text.sentiment import polarity
+from opinsum.writing.abstractive.candidates import Candidates
 
 RAVES = [
     "Zorblax is a smart, funny and moving comedy.",
@@ -41,7 +41,7 @@ SPANISH = [f"Una película {word} con un reparto excelente." for word in ("bella
 
 
 def sentiment(text):
-    return polarity(Corpus.from_clusters([Cluster([], references=[text])]).references)[0]
+    return polarity(TokenizedCorpus.from_clusters([Cluster([], references=[text])]).references)[0]
 
 
 def assert_supported(summary, cluster):

@@ -9,7 +9,7 @@ import torch
 from preference import editor_likeness, prefer
 
 from opinsum import Summarizer, read_clusters
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.training.batches import Pool
 
 FILM = read_clusters(Path(__file__).parents[2] / "examples" / "films.jsonl")[0]
@@ -19,7 +19,7 @@ DRAFTS = ["This is a tender drama.", "This is a moving story."]
 @pytest.mark.parametrize("grades", [[1, 0], [0, 1]])
 def test_the_better_graded_draft_gains(grades):
     summarizer, film = Summarizer.load(device="cpu"), replace(FILM, references=DRAFTS)
-    examples = summarizer.preprocessor.examples(Corpus.from_clusters([film]))
+    examples = summarizer.preprocessor.examples(TokenizedCorpus.from_clusters([film]))
     [batch] = Pool([vars(examples)], 5, torch.device("cpu")).in_order()
     before = summarizer.model.score(*batch)
     prefer(summarizer, [(film, grades)], lambda ids: 0.0, 5)

@@ -11,7 +11,7 @@ from torch.nn.utils import parameters_to_vector
 
 import opinsum
 from opinsum import Cluster, OpinsumError, Summarizer
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.training.held_out import consensus_folds, split_off_dev
 from opinsum.training.material import prepare
 from opinsum.training.recipe import Recipe
@@ -42,7 +42,7 @@ def test_the_default_preset_learns_to_say_what_unseen_reviews_say(films, tiny, t
         "embed_size": 32,
     }
     trained = opinsum.train(films[:40], films[40:], output=tmp_path / "model", **tiny | faster)
-    drafts = trained.draft(Corpus.from_clusters(films[40:]))
+    drafts = trained.draft(TokenizedCorpus.from_clusters(films[40:]))
     assert sum(draft.lower() == film.references[0].lower() for draft, film in zip(drafts, films[40:], strict=True)) >= 6
 
     assert torch.equal(weights(Summarizer.load(tmp_path / "model")), weights(trained))
@@ -180,7 +180,7 @@ def test_held_out_sentences_are_whole_central_and_of_the_majority(films):
         "Superb cast",
     )
     praise = [f"The cast is superb in {part} of the story." for part in ("all", "most", "much", "each part")]
-    corpus = Corpus.from_clusters([Cluster([*praise, stray, dissent, scrap])])
+    corpus = TokenizedCorpus.from_clusters([Cluster([*praise, stray, dissent, scrap])])
     folds = consensus_folds(corpus, share=0.66)
     assert sorted(text for fold in folds for text in corpus.units.text[fold]) == sorted(praise)
 

@@ -17,7 +17,7 @@ from typing import Any
 from preference import editor_likeness, prefer
 
 from opinsum import Cluster, Summarizer, read_clusters, train
-from opinsum.summarizer.folder import DESCRIPTION
+from opinsum.writing.abstractive.folder import DESCRIPTION
 
 LABELLER_UNITS = 13  # the labeller saw this many of the most important sentences
 TUNED = {"units": 26, "length": 22, "coverage": 0.7, "word_bonus": 0.5, "name_penalty": 0.0, "phrase_penalty": 0.08}

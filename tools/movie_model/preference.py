@@ -11,11 +11,11 @@ import torch
 import torch.nn.functional as F
 
 from opinsum import Cluster, Summarizer
-from opinsum.summarizer.preprocessor import controls
-from opinsum.summarizer.verdict import lean_of
-from opinsum.text import Corpus, Vocabulary
+from opinsum.text import TokenizedCorpus, Vocabulary
 from opinsum.text.vocabulary import MERGED
 from opinsum.training.batches import DEV_BATCH, Pool
+from opinsum.writing.abstractive.preprocessor import controls
+from opinsum.writing.abstractive.verdict import lean_of
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def editor_likeness(vocabulary: Vocabulary, films: list[Cluster], written: list[
     texts = {film.id: film.references[:1] for film in films}
     for cluster in written:
         texts[cluster.id] += cluster.references
-    corpus = Corpus.from_clusters(replace(film, references=texts[film.id]) for film in films)
+    corpus = TokenizedCorpus.from_clusters(replace(film, references=texts[film.id]) for film in films)
     references, uses, hits = corpus.references, Counter(), Counter()
     sentences = np.split(vocabulary.encode(corpus).reference_ids, references.starts[1:-1])
     for place, said in zip(references.origin, map(phrases, sentences), strict=True):
@@ -60,7 +60,7 @@ def editor_likeness(vocabulary: Vocabulary, films: list[Cluster], written: list[
 def prefer(summarizer: Summarizer, graded: list[tuple[Cluster, list[int]]], likeness: Likeness, units: int) -> None:
     """One epoch over clusters whose references are drafts, each with a grade. A draft's merit adds its likeness."""
     model, settings = summarizer.model.eval().requires_grad_(), summarizer.settings
-    device, corpus = model.output_bias.device, Corpus.from_clusters(cluster for cluster, _ in graded)
+    device, corpus = model.output_bias.device, TokenizedCorpus.from_clusters(cluster for cluster, _ in graded)
     examples = summarizer.preprocessor.examples(corpus)
     request = controls(True, lean_of(corpus.mood)[examples.target_cluster], settings.coverage, 1.0, settings.length)
     batches = Pool([vars(examples) | {"controls": request}], units, device).in_order()

@@ -3,13 +3,14 @@ import pytest
 
 from opinsum import Cluster
 from opinsum.special_ids import TITLE, UNKNOWN
-from opinsum.text import Corpus, Vocabulary
+from opinsum.text import TokenizedCorpus, Vocabulary
 from opinsum.text.vocabulary import MERGED
 from opinsum.text.words import TITLE_MARK
+from opinsum.writing.abstractive.folder import film_rules
 
 
 def corpus_of(*units, **fields):
-    return Corpus.from_clusters([Cluster(list(units), **fields)])
+    return TokenizedCorpus.from_clusters([Cluster(list(units), **fields)])
 
 
 def tokens(sentences):
@@ -36,7 +37,9 @@ def test_a_missing_title_is_inferred_only_from_repeated_quotes():
 
 
 def test_units_are_sorted_sentences_that_know_their_review():
-    corpus = Corpus.from_clusters([Cluster(["Zany. Bold.", ".", "Parental Content Review", "Calm."]), Cluster(["!"])])
+    corpus = TokenizedCorpus.from_clusters(
+        [Cluster(["Zany. Bold.", ".", "Parental Content Review", "Calm."]), Cluster(["!"])]
+    )
     assert list(corpus.units.text) == ["Bold.", "Calm.", "Zany."]
     assert list(corpus.units.origin) == [0, 3, 0]
     assert list(corpus.sizes) == [3, 0]
@@ -77,7 +80,7 @@ def test_a_director_is_told_from_an_actor():
     corpus = corpus_of(
         "Director Ada Quill gets a fine performance from Bo Lund.", "In Quill's film Lund plays Cy Marsh."
     )
-    vocabulary = Vocabulary.build(corpus, 200)
+    vocabulary = Vocabulary.build(corpus, 200, rules=film_rules())
     spelt = [
         vocabulary.encode(corpus).spell(0, vocabulary.ids[f"<{kind} 0>"])
         for kind in ("maker", "performer", "full name")
@@ -88,7 +91,7 @@ def test_a_director_is_told_from_an_actor():
 def test_a_producer_a_part_and_another_film_take_no_ones_place():
     units = ["It is from producer Di Vane.", "A fine performance as Cy Marsh.", "With the star of The Orchard."]
     corpus = corpus_of(*units * 2, "So director Ada Quill is back.", "A fine performance from Bo Lund.")
-    vocabulary = Vocabulary.build(corpus, 200)
+    vocabulary = Vocabulary.build(corpus, 200, rules=film_rules())
     encoding = vocabulary.encode(corpus)
     assert encoding.spell(0, vocabulary.ids["<maker 0>"]) == "Ada Quill"
     assert encoding.spell(0, vocabulary.ids["<performer 0>"]) == "Bo Lund"
@@ -104,5 +107,5 @@ def test_a_plain_vocabulary_takes_case_from_the_input():
 
 def test_extending_keeps_ids_and_adds_only_widespread_words():
     base = Vocabulary.build(corpus_of("a fine film"), 200)
-    corpus = Corpus.from_clusters([Cluster(["a fine kettle"])] * 40 + [Cluster(["a spout"])])
+    corpus = TokenizedCorpus.from_clusters([Cluster(["a fine kettle"])] * 40 + [Cluster(["a spout"])])
     assert base.extend(corpus, 500).words == [*base.words, "kettle"]

@@ -24,7 +24,7 @@ _LINE_END = 0  # the form that separates sentences while they are being read
 
 
 @dataclass(frozen=True, eq=False)
-class Corpus:
+class TokenizedCorpus:
     """Each unit is one sentence. A cluster's units are in alphabetical order, so that their given order is lost."""
 
     units: Sentences
@@ -33,7 +33,7 @@ class Corpus:
     edited: bool = True  # whether the references were written as summaries
 
     @classmethod
-    def from_clusters(cls, clusters: Iterable[Cluster]) -> "Corpus":
+    def from_clusters(cls, clusters: Iterable[Cluster]) -> "TokenizedCorpus":
         numbers: defaultdict[str, int] = defaultdict(count(_LINE_END + 1).__next__, {"\n": _LINE_END})
         units, references = _Collector(numbers), _Collector(numbers)
         titles: list[str] = []
@@ -51,9 +51,9 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.titles)
 
-    def hold_out(self, mask: np.ndarray) -> "Corpus":
+    def hold_out(self, mask: np.ndarray) -> "TokenizedCorpus":
         """The corpus in which the chosen units stand as references for the rest."""
-        return Corpus(self.units.select(~mask), self.units.select(mask), self.titles, edited=False)
+        return TokenizedCorpus(self.units.select(~mask), self.units.select(mask), self.titles, edited=False)
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.linguistics import Knowledge
-from opinsum.summarizer import Preprocessor
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 from opinsum.text.arrays import offsets
 from opinsum.training.held_out import consensus_folds, thinned
 from opinsum.training.stage import PRETRAINING, SUMMARIES
+from opinsum.writing.abstractive import Preprocessor
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ Arrays = dict[str, np.ndarray]  # the arrays of an `Examples`, by name
 
 
 @dataclass(frozen=True)
-class Features:
+class Lessons:
     """`train` and `dev` have an entry for each stage that there is data for, in order."""
 
     preprocessor: Preprocessor
@@ -29,7 +29,7 @@ class Features:
     dev: dict[str, Arrays]
 
 
-def compute_features(
+def compute_lessons(
     clusters: Sequence[Cluster],
     dev_clusters: Sequence[Cluster],
     base: Preprocessor | None,
@@ -39,7 +39,7 @@ def compute_features(
     vocab_size: int,
     plain: bool,
     held_out_share: float,
-) -> Features:
+) -> Lessons:
     """With a `held_out_share` of 0 there is no pre-training."""
     corpus = _corpus(clusters, "Training")
     dev = corpus if dev_clusters is clusters else _corpus(dev_clusters, "Development")
@@ -54,29 +54,29 @@ def compute_features(
             else "these settings learn from summaries alone, and there are none; use the default preset"
         )
 
-    features = Features(Preprocessor.fit(corpus, dev, vocab_size, plain, base, device, knowledge), {}, {})
+    lessons = Lessons(Preprocessor.fit(corpus, dev, vocab_size, plain, base, device, knowledge), {}, {})
 
-    def arrays(part: Corpus) -> Arrays:
-        examples = features.preprocessor.examples(part)
+    def arrays(part: TokenizedCorpus) -> Arrays:
+        examples = lessons.preprocessor.examples(part)
         return {name: value for name, value in vars(examples).items() if isinstance(value, np.ndarray)}
 
     if folds:
         dev_folds = consensus_folds(dev, held_out_share)
         judged, mask = (dev, dev_folds[0]) if dev_folds else (corpus, folds[0])
-        features.train[PRETRAINING] = [arrays(corpus.hold_out(fold)) for fold in folds]
-        features.dev[PRETRAINING] = arrays(judged.hold_out(thinned(mask)))
+        lessons.train[PRETRAINING] = [arrays(corpus.hold_out(fold)) for fold in folds]
+        lessons.dev[PRETRAINING] = arrays(judged.hold_out(thinned(mask)))
     if has_summaries:
-        features.train[SUMMARIES], features.dev[SUMMARIES] = [arrays(corpus)], arrays(dev)
-    return features
+        lessons.train[SUMMARIES], lessons.dev[SUMMARIES] = [arrays(corpus)], arrays(dev)
+    return lessons
 
 
-def _summarised(corpus: Corpus) -> np.ndarray:
+def _summarised(corpus: TokenizedCorpus) -> np.ndarray:
     """Which references have units to be written from."""
     return corpus.sizes[corpus.references.cluster] > 0
 
 
-def _corpus(clusters: Sequence[Cluster], name: str) -> Corpus:
-    corpus = Corpus.from_clusters(clusters)
+def _corpus(clusters: Sequence[Cluster], name: str) -> TokenizedCorpus:
+    corpus = TokenizedCorpus.from_clusters(clusters)
     with_units, summarised = np.count_nonzero(corpus.sizes), _summarised(corpus)
     if not with_units:
         raise OpinsumError(f"the {name.lower()} data holds no words")

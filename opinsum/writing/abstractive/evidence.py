@@ -3,14 +3,14 @@
 import numpy as np
 
 from opinsum.corpus import Cluster
-from opinsum.summarizer.verdict import Verdict
-from opinsum.text import Corpus, content_stems
+from opinsum.text import TokenizedCorpus, content_stems
+from opinsum.writing.abstractive.verdict import Verdict
 
 FEWEST, MOST = 3, 8
 LONGEST_QUOTE = 400  # characters; of a longer review only the sentence is quoted
 
 
-def representative(corpus: Corpus, index: int, verdict: Verdict) -> int:
+def representative(corpus: TokenizedCorpus, index: int, verdict: Verdict) -> int:
     """The most central sentence, from those that side with a clear majority if any do."""
     span = corpus.span(index)
     polarity = corpus.polarity[span]
@@ -19,7 +19,7 @@ def representative(corpus: Corpus, index: int, verdict: Verdict) -> int:
     return span.start + int(np.lexsort((score, verdict.allows(polarity), sides))[-1])
 
 
-def supporting(corpus: Corpus, index: int, verdict: Verdict, summary: str) -> list[int]:
+def supporting(corpus: TokenizedCorpus, index: int, verdict: Verdict, summary: str) -> list[int]:
     """Sentences that between them hold the summary's content words, those that side with it first."""
     span, numbers = corpus.span(index), corpus.units.lexicon.stem_numbers
     said = [numbers[stem] for stem in content_stems(summary) if stem in numbers]
@@ -38,6 +38,6 @@ def supporting(corpus: Corpus, index: int, verdict: Verdict, summary: str) -> li
     return [span.start + unit for unit in chosen]
 
 
-def quote(cluster: Cluster, corpus: Corpus, units: list[int]) -> list[str]:
+def quote(cluster: Cluster, corpus: TokenizedCorpus, units: list[int]) -> list[str]:
     reviews = ((cluster.units[corpus.units.origin[unit]], corpus.units.text[unit]) for unit in units)
     return list(dict.fromkeys(review if len(review) <= LONGEST_QUOTE else sentence for review, sentence in reviews))

@@ -12,16 +12,16 @@ from opinsum.corpus import Cluster
 from opinsum.devices import resolve_device
 from opinsum.errors import OpinsumError
 from opinsum.model.seq2seq import Seq2Seq
-from opinsum.summarizer.candidates import Candidates
-from opinsum.summarizer.evidence import quote, representative, supporting
-from opinsum.summarizer.folder import BUNDLED, read_model, write_model
-from opinsum.summarizer.preprocessor import Examples, Preprocessor, controls
-from opinsum.summarizer.search import search
-from opinsum.summarizer.settings import Settings
-from opinsum.summarizer.support import Support, WordClasses
-from opinsum.summarizer.verdict import Verdict, judge, lean_of
 from opinsum.summary import Summary
-from opinsum.text import Corpus, clean
+from opinsum.text import TokenizedCorpus, clean
+from opinsum.writing.abstractive.candidates import Candidates
+from opinsum.writing.abstractive.evidence import quote, representative, supporting
+from opinsum.writing.abstractive.folder import BUNDLED, read_model, write_model
+from opinsum.writing.abstractive.preprocessor import Examples, Preprocessor, controls
+from opinsum.writing.abstractive.search import search
+from opinsum.writing.abstractive.settings import Settings
+from opinsum.writing.abstractive.support import Support, WordClasses
+from opinsum.writing.abstractive.verdict import Verdict, judge, lean_of
 
 _BATCH_CLUSTERS, _BATCH_CHARACTERS = 128, 4_000_000
 _SEARCHES = 3  # for one cluster, at most
@@ -55,7 +55,7 @@ class Summarizer:
     def summarize_all(self, clusters: Iterable[Cluster]) -> Iterator[Summary]:
         """A summary for each cluster, in order. Clusters are taken a batch at a time, so memory stays level."""
         for batch in _batches(clusters):
-            corpus = Corpus.from_clusters(Cluster(cluster.units, title=cluster.title) for cluster in batch)
+            corpus = TokenizedCorpus.from_clusters(Cluster(cluster.units, title=cluster.title) for cluster in batch)
             verdicts = [judge(cluster, corpus, index) for index, cluster in enumerate(batch)]
             written = self._write(corpus, verdicts)
             for index, (cluster, verdict) in enumerate(zip(batch, verdicts, strict=True)):
@@ -65,7 +65,7 @@ class Summarizer:
                 else:
                     yield _extract(cluster, corpus, index, verdict)
 
-    def draft(self, corpus: Corpus) -> list[str]:
+    def draft(self, corpus: TokenizedCorpus) -> list[str]:
         """What the model would write for each cluster if nothing were checked: for judging it during training."""
         leans, texts = lean_of(corpus.mood), [""] * len(corpus)
         if clusters := np.flatnonzero(corpus.sizes).tolist():
@@ -76,7 +76,7 @@ class Summarizer:
                 texts[candidates.index] = candidates.text(self._ranking(candidates, leans[candidates.index])[0])
         return texts
 
-    def _write(self, corpus: Corpus, verdicts: Sequence[Verdict]) -> dict[int, str]:
+    def _write(self, corpus: TokenizedCorpus, verdicts: Sequence[Verdict]) -> dict[int, str]:
         """The best sound hypothesis of each cluster that the model is fit to speak of, where there is one."""
         settings, leans = self.settings, np.array([verdict.lean for verdict in verdicts])
         familiar = self.preprocessor.background.familiarity(corpus) >= settings.least_familiarity
@@ -128,7 +128,9 @@ class Summarizer:
             merit = candidates.cosine(self._idf)
         else:
             merit = candidates.log_probabilities + settings.content_weight * candidates.consensus()
-            merit += settings.verdict_weight * lean * candidates.polarity - settings.leap_penalty * candidates.leaps()
+            merit += (
+                settings.verdict_weight * lean * candidates.polarity - settings.leap_penalty * candidates.unseen_pairs()
+            )
             merit += settings.title_bonus / 8 * candidates.has_title()
             merit -= settings.phrase_penalty * candidates.new_phrases
         return np.argsort(-merit, kind="stable")
@@ -142,7 +144,7 @@ class Summarizer:
         return -np.log(self.preprocessor.background.rates_of(self._classes.lexicon))[self._classes.stems]
 
 
-def _extract(cluster: Cluster, corpus: Corpus, index: int, verdict: Verdict) -> Summary:
+def _extract(cluster: Cluster, corpus: TokenizedCorpus, index: int, verdict: Verdict) -> Summary:
     if not corpus.sizes[index]:  # nothing but punctuation, emoji or a site's notes
         text = min(unit for unit in cluster.units if unit.strip())
         return Summary(" ".join(text.split()), "extractive", [text], verdict.opinions)

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from opinsum.linguistics import Knowledge
-from opinsum.linguistics.features import unit_counts
-from opinsum.text import Background, Corpus
+from opinsum.linguistics.inputs import unit_counts
+from opinsum.text import Background, TokenizedCorpus
 from opinsum.text.arrays import count_pairs, group_max, look_up, rows_of, with_values
-from opinsum.text.corpus import overlap
+from opinsum.text.tokenized import overlap
 from opinsum.text.words import TITLE_MARK
 
 MEASURES = (
@@ -29,13 +29,15 @@ MEASURES = (
 )
 
 
-def gold_labels(corpus: Corpus) -> np.ndarray:
+def gold_labels(corpus: TokenizedCorpus) -> np.ndarray:
     """The content words that each unit shares with its references, over its cluster's largest such count."""
     wanted = corpus.pool(corpus.references)
     return _relative(corpus, overlap(corpus.units, with_values(wanted, np.ones_like(wanted.data))))
 
 
-def unit_features(corpus: Corpus, background: Background, knowledge: Knowledge | None = None) -> sparse.csr_array:
+def unit_features(
+    corpus: TokenizedCorpus, background: Background, knowledge: Knowledge | None = None
+) -> sparse.csr_array:
     """A column for each of MEASURES and of the background's stems, then the counts that `knowledge` adds."""
     units, bags, counts = corpus.units, corpus.units.bags, corpus.counts
     rows, content_words = rows_of(bags), np.diff(bags.indptr)
@@ -67,7 +69,7 @@ def unit_features(corpus: Corpus, background: Background, knowledge: Knowledge |
     return sparse.hstack([sparse.csr_array(dense), unigrams, *counted], format="csr")
 
 
-def _relative(corpus: Corpus, values: np.ndarray) -> np.ndarray:
+def _relative(corpus: TokenizedCorpus, values: np.ndarray) -> np.ndarray:
     """Each unit's value over the largest in its cluster."""
     cluster = corpus.units.cluster
     return values / np.maximum(group_max(cluster, values, len(corpus)), 1e-9)[cluster]

@@ -7,9 +7,9 @@ import torch
 
 from opinsum.errors import OpinsumError
 from opinsum.model.seq2seq import Seq2Seq
-from opinsum.summarizer.preprocessor import Examples
-from opinsum.summarizer.settings import Settings
-from opinsum.summarizer.source import UnitTable
+from opinsum.writing.abstractive.preprocessor import Examples
+from opinsum.writing.abstractive.settings import Settings
+from opinsum.writing.abstractive.unit_table import UnitTable
 
 _BATCH = {"cpu": 16, "cuda": 128}
 _WIDTH_STEP = 64  # a GPU replays one graph for each shape, so shapes should be few

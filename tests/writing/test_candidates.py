@@ -2,19 +2,22 @@ import numpy as np
 import pytest
 
 from opinsum import Cluster
-from opinsum.summarizer.candidates import Candidates
-from opinsum.summarizer.support import Support, WordClasses
-from opinsum.summarizer.verdict import judge
-from opinsum.text import Corpus, Vocabulary
+from opinsum.text import TokenizedCorpus, Vocabulary
+from opinsum.writing.abstractive.candidates import Candidates
+from opinsum.writing.abstractive.folder import film_rules
+from opinsum.writing.abstractive.support import Support, WordClasses
+from opinsum.writing.abstractive.verdict import judge
 
 FILM = Cluster(["A great turn by Meg Ryan.", "Two hours of great fun with Tom Hanks.", "The stars are never dull."])
 
 
 @pytest.fixture(scope="module")
 def film():
-    seen = Corpus.from_clusters([FILM, Cluster(["A thriller from 1999, by Spielberg, with a star, is awful and"])])
+    seen = TokenizedCorpus.from_clusters(
+        [FILM, Cluster(["A thriller from 1999, by Spielberg, with a star, is awful and"])]
+    )
     vocabulary = Vocabulary.build(seen, 100, placeholders=False)
-    encoding = vocabulary.encode(Corpus.from_clusters([FILM]))
+    encoding = vocabulary.encode(TokenizedCorpus.from_clusters([FILM]))
     return encoding, Support(encoding, WordClasses(vocabulary))
 
 
@@ -25,8 +28,8 @@ def test_only_supported_words_are_allowed(film):
 
 
 def candidates_of(units, *texts):
-    corpus = Corpus.from_clusters([Cluster(units)])
-    vocabulary = Vocabulary.build(corpus, 300)
+    corpus = TokenizedCorpus.from_clusters([Cluster(units)])
+    vocabulary = Vocabulary.build(corpus, 300, rules=film_rules())
     hypotheses = [np.array([vocabulary.ids[word.replace("_", " ")] for word in text.split()]) for text in texts]
     support = Support(vocabulary.encode(corpus), WordClasses(vocabulary))
     return Candidates(hypotheses, np.zeros(len(texts)), 0, support), judge(Cluster(units), corpus, 0)
@@ -67,7 +70,7 @@ def test_joins_that_no_review_makes_are_counted():
     candidates, _ = candidates_of(
         ["the room was small .", "the staff was kind ."], "the room was small .", "the room was kind ."
     )
-    assert list(candidates.leaps()) == [0, 1]
+    assert list(candidates.unseen_pairs()) == [0, 1]
     assert list(candidates.new_phrases) == [0, 1]
 
 

@@ -5,7 +5,7 @@ A save writes the new tensors beside the old ones and then replaces `model.json`
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import safetensors.torch
@@ -16,13 +16,14 @@ from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
 from opinsum.importance.ranker import ranker_size
 from opinsum.linguistics import Knowledge
-from opinsum.summarizer.preprocessor import Preprocessor
-from opinsum.summarizer.settings import Settings
 from opinsum.text import Background, Vocabulary
+from opinsum.text.subject_rules import SubjectRules
+from opinsum.writing.abstractive.preprocessor import Preprocessor
+from opinsum.writing.abstractive.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "model.json"
-BUNDLED = Path(__file__).with_name("movies")
+BUNDLED = Path(__file__).parents[2] / "models" / "films"
 _TENSORS = "tensors-{}.safetensors"
 
 
@@ -51,6 +52,7 @@ def write_model(
         "checksum": _checksum(data),
         "settings": asdict(settings),
         "vocabulary": preprocessor.vocabulary.words,
+        "rules": asdict(preprocessor.vocabulary.rules),
         "stems": preprocessor.background.stems,
         "knowledge": preprocessor.knowledge.to_json(),
     }
@@ -82,6 +84,11 @@ def read_model(folder: Path) -> tuple[Seq2Seq, Preprocessor, Settings]:
     )
 
 
+def film_rules() -> SubjectRules:
+    """The bundled model's rules."""
+    return SubjectRules.from_json(json.loads((BUNDLED / DESCRIPTION).read_bytes())["rules"])
+
+
 def _assemble(folder: Path, description: dict) -> tuple[Seq2Seq, Preprocessor, Settings]:
     data = (folder / _TENSORS.format(description["checksum"])).read_bytes()
     if _checksum(data) != description["checksum"]:
@@ -90,7 +97,11 @@ def _assemble(folder: Path, description: dict) -> tuple[Seq2Seq, Preprocessor, S
     background = Background(description["stems"], tensors.pop("background").numpy())
     knowledge = Knowledge.from_json(description.get("knowledge", {}))
     ranker, tags = tensors.pop("ranker").numpy(), tensors.pop("tags").numpy() if "tags" in tensors else None
-    preprocessor = Preprocessor(Vocabulary(description["vocabulary"]), background, ranker, knowledge, tags)
+    if description["format_version"] == 1:  # every such model was trained under the film rules, whatever its subject
+        rules = replace(film_rules(), marks="", topics="")
+    else:
+        rules = SubjectRules.from_json(description["rules"])
+    preprocessor = Preprocessor(Vocabulary(description["vocabulary"], rules), background, ranker, knowledge, tags)
     settings = Settings(**description["settings"])
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
         model = Seq2Seq(**preprocessor.model_arguments, **settings.architecture)

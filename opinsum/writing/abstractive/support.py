@@ -3,22 +3,17 @@
 import numpy as np
 
 from opinsum.special_ids import END, FIRST_WORD, TITLE
-from opinsum.summarizer.settings import Settings
 from opinsum.text import Vocabulary
 from opinsum.text.arrays import look_up
-from opinsum.text.placeholders import DIRECTING
 from opinsum.text.rendering import can_name
 from opinsum.text.sentences import Lexicon
 from opinsum.text.vocabulary import Encoding
 from opinsum.text.words import STOP_WORDS, content_stems, is_number
+from opinsum.writing.abstractive.settings import Settings
 
 _PUNCTUATION = {",", ".", "--", "'"}
 # A summary speaks for all reviewers, not as one of them.
 _FIRST_PERSON = {"i", "me", "my", "myself", "i'm", "i've", "i'd", "i'll"}
-# "Not enough to make up for" and "not as good as" fit any film, so a model says them when it has nothing to say.
-_STOCK = {"enough", "live", "up", "as"}
-# In a large cluster someone always says "best" or "the original". Such claims need many voices.
-_CLAIMS = "best worst finest greatest funniest masterpiece year years original predecessor sequel remake debut title"
 
 USUAL_SHARE = 0.02
 NAME_SHARE = 0.025  # a name in passing is no consensus
@@ -35,9 +30,9 @@ class WordClasses:
         self.placeholder = np.isin(ids, vocabulary.placeholders)
         self.content = lexicon.is_content[lexicon.word_of_form] | self.placeholder
         self.number = lexicon.test(is_number)[lexicon.word_of_form] & ~self.placeholder
-        self.claim = lexicon.mark(_CLAIMS.split())[lexicon.word_of_form]
-        self.directing = lexicon.mark(DIRECTING)[lexicon.word_of_form]
-        self.stock = lexicon.mark(_STOCK)[lexicon.word_of_form]
+        self.claim = lexicon.mark(vocabulary.rules.claims.split())[lexicon.word_of_form]
+        self.chief = lexicon.mark(vocabulary.rules.chief_maker.words)[lexicon.word_of_form]
+        self.stock = lexicon.mark(vocabulary.rules.stock.split())[lexicon.word_of_form]
         self.free = lexicon.mark((STOP_WORDS - _FIRST_PERSON) | _PUNCTUATION)[lexicon.word_of_form]
         self.free[[END, TITLE]] = True
         self.once = self.content | np.isin(ids, [TITLE, vocabulary.ids.get(".", TITLE)])

@@ -6,7 +6,7 @@ from scipy import sparse
 from opinsum.linguistics.annotation import DEPENDENCIES, ENTITIES, TAGS
 from opinsum.linguistics.knowledge import Knowledge
 from opinsum.special_ids import END, START
-from opinsum.text import Background, Corpus, Sentences
+from opinsum.text import Background, Sentences, TokenizedCorpus
 from opinsum.text.arrays import count_pairs, group_max, look_up
 from opinsum.text.vocabulary import MERGED, Encoding
 
@@ -34,7 +34,7 @@ def unit_count_size(knowledge: Knowledge) -> int:
     return sum(map(len, knowledge.lexicons.values())) + annotated if knowledge.in_ranker else 0
 
 
-def token_features(knowledge: Knowledge, corpus: Corpus, background: Background) -> np.ndarray:
+def token_features(knowledge: Knowledge, corpus: TokenizedCorpus, background: Background) -> np.ndarray:
     """Their Table 2, a row for each token of the units: an id for each of `lookup_sizes`, then TF-IDF. 0 means none."""
     units, lexicon = corpus.units, corpus.units.lexicon
     columns = [lexicon.is_capital[units.forms] + 1]

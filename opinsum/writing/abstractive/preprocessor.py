@@ -8,11 +8,12 @@ import torch
 
 from opinsum.importance import fit_ranker, unit_features
 from opinsum.linguistics import Knowledge
-from opinsum.linguistics.features import lookup_sizes, token_features, word_tags
-from opinsum.text import Background, Corpus, Sentences, Vocabulary
+from opinsum.linguistics.inputs import lookup_sizes, token_features, word_tags
+from opinsum.text import Background, Sentences, TokenizedCorpus, Vocabulary
 from opinsum.text.arrays import look_up, offsets, rank_in_group, with_values
-from opinsum.text.corpus import overlap
 from opinsum.text.sentiment import polarity
+from opinsum.text.subject_rules import SubjectRules
+from opinsum.text.tokenized import overlap
 from opinsum.text.vocabulary import MERGED, Encoding
 
 LONGEST_UNIT, LONGEST_TARGET = 60, 80
@@ -49,19 +50,20 @@ class Preprocessor:
     @classmethod
     def fit(
         cls,
-        corpus: Corpus,
-        dev: Corpus | None = None,
+        corpus: TokenizedCorpus,
+        dev: TokenizedCorpus | None = None,
         vocab_size: int = 9_000,
         plain: bool = False,
         base: "Preprocessor | None" = None,
         device: str = "auto",
         knowledge: Knowledge | None = None,
+        rules: SubjectRules | None = None,
     ) -> "Preprocessor":
-        """`plain` is the paper's input, without placeholders or features. A `base` keeps its ids."""
+        """`plain` is the paper's input, without placeholders or features. A `base` keeps its ids and its rules."""
         if base:
             vocabulary = base.vocabulary.extend(corpus, len(base.vocabulary) + vocab_size)
         else:
-            vocabulary = Vocabulary.build(corpus, vocab_size, placeholders=not plain)
+            vocabulary = Vocabulary.build(corpus, vocab_size, not plain, rules)
         background = Background.of(corpus)
         knowledge, tags = knowledge or Knowledge(), None
         if base and base.tags is not None:
@@ -90,7 +92,7 @@ class Preprocessor:
             "word_tags": None if self.tags is None else torch.tensor(self.tags),
         }
 
-    def examples(self, corpus: Corpus) -> Examples:
+    def examples(self, corpus: TokenizedCorpus) -> Examples:
         encoding = self.vocabulary.encode(corpus)
         units, references = corpus.units, corpus.references
         importance = (unit_features(corpus, self.background, self.knowledge) @ self.ranker).astype(np.float32)
@@ -118,7 +120,7 @@ class Preprocessor:
             encoding=encoding,
         )
 
-    def _token_features(self, corpus: Corpus, tokens: np.ndarray, importance: np.ndarray) -> np.ndarray:
+    def _token_features(self, corpus: TokenizedCorpus, tokens: np.ndarray, importance: np.ndarray) -> np.ndarray:
         """What the whole cluster says of each token's word and unit, since the model reads only a few units."""
         units, shares = corpus.units, corpus.shares
         lift = np.log(shares.data / self.background.rates_of(units.lexicon)[shares.indices])
@@ -154,7 +156,7 @@ def controls(
     return np.stack(columns, 1).astype(np.float32)
 
 
-def _describe(corpus: Corpus, written: np.ndarray) -> np.ndarray:
+def _describe(corpus: TokenizedCorpus, written: np.ndarray) -> np.ndarray:
     references, shares = corpus.references, corpus.shares
     coverage = np.minimum(overlap(references, shares) / corpus.top_shares[references.cluster], 1.25)
     supported = overlap(references, with_values(shares, np.ones_like(shares.data)))

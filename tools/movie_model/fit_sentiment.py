@@ -1,4 +1,4 @@
-"""Rebuild opinsum/text/sentiment.json: python tools/fit_sentiment.py movies/train.jsonl.xz
+"""Rebuild opinsum/text/sentiment.json: python tools/movie_model/fit_sentiment.py movies/train.jsonl.xz
 
 DistilBERT (SST-2) labels every summary and a sample of the reviews; the linear scorer is fitted to its log-odds.
 Needs the `evaluation` extra, and takes about ten minutes on one core.
@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from opinsum import Cluster, read_clusters
-from opinsum.text import Corpus, sentiment
+from opinsum.text import TokenizedCorpus, sentiment
 from opinsum.text.arrays import count_pairs
 
 TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -35,7 +35,7 @@ def label(texts: list[str]) -> list[float]:
 
 
 def fit(texts: list[str], log_odds: list[float]) -> dict[str, object]:
-    sentences = Corpus.from_clusters([Cluster([], references=texts)]).references
+    sentences = TokenizedCorpus.from_clusters([Cluster([], references=texts)]).references
     stems, contexts = sentences.lexicon.stems, sentiment.contexts(sentences)
     scale = sentiment.length_scale(sentences)[sentences.sentence]
     # A stem's weight in a context is a shared weight, times what that context usually does to it, plus its own part.

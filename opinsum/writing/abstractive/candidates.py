@@ -8,14 +8,14 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from opinsum.special_ids import END, START, TITLE
-from opinsum.summarizer.support import Support
-from opinsum.summarizer.verdict import Verdict
 from opinsum.text import Sentences
-from opinsum.text.corpus import SUMMARY_WORDS
 from opinsum.text.rendering import can_name, render
 from opinsum.text.sentiment import polarity
+from opinsum.text.tokenized import SUMMARY_WORDS
 from opinsum.text.vocabulary import MERGED
 from opinsum.text.words import TITLE_MARK, content_stems, is_content, is_number
+from opinsum.writing.abstractive.support import Support
+from opinsum.writing.abstractive.verdict import Verdict
 
 _FINAL_FUNCTION_WORDS = frozenset(
     {"enough", "own", "well", "all", "ever", "it", "itself", "them", "one", "again", "out"}
@@ -24,17 +24,6 @@ _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
 _ROOT_LETTERS = 5  # enough to hear "thrilling thriller" as a repeat
 _TAKES_PLURAL = {"a": False, "an": False, "little": False, "few": True, "many": True}
 _PLURAL = re.compile(r"(?<![sui])(?<!serie)s$|men$|^people$|^children$")
-# Over the vocabulary's words: a role given to someone whom the reviews do not show in it, or "a best". Each branch's
-# one group is the whole word at fault.
-_FAULT = re.compile(
-    r"performances? (?:from|by) (?:<performer \d+> (?:, )?(?:and )?)*(<(?:maker|full name|name) \d+>|\S*director\b\S*)"
-    r"|performances? (?:from|by) (?:its )?(characters?\b\S*)"
-    r"|(<(?:maker|full name|name) \d+>) 's? performance"
-    r"|(?:director|filmmaker)s? (<(?:performer|name) \d+>)"
-    r"|talents of (?:<performer \d+> and )?(<(?:full name|name) \d+>)"
-    r"|the <(?:maker|performer|full name) \d+> ((?:brothers|sisters)\b\S*)|the (<(?:maker|performer) \d+>) [.,]"
-    r"|\ban? ((?:best|worst|finest)\b\S*)"
-)
 
 
 class Candidates:
@@ -54,11 +43,11 @@ class Candidates:
         return polarity(self.sentences)
 
     def consensus(self) -> np.ndarray:
-        """As `Corpus.centrality`, on one scale whether a cluster's reviews share few words or many."""
+        """As `TokenizedCorpus.centrality`, on one scale whether a cluster's reviews share few words or many."""
         words, most = self._total(self.classes.content), self.encoding.corpus.top_shares[self.index]
         return self._total(self.support.shares[self.index]) / most / (words + SUMMARY_WORDS)
 
-    def leaps(self) -> np.ndarray:
+    def unseen_pairs(self) -> np.ndarray:
         """How often each joins two content words that no review uses near each other. A name counts thrice."""
         classes, span = self.classes, self.encoding.tokens(self.index)
         ids = self.encoding.unit_ids[span]
@@ -112,7 +101,7 @@ class Candidates:
     def misused(self, number: int, one_sentence: bool = True) -> list[int]:
         """The ids that repeat a word, coin a name or figure, take the wrong role or have the wrong number."""
         ids, vocabulary = self.hypotheses[number].tolist(), self.encoding.vocabulary
-        faults = _FAULT.finditer(" ".join(vocabulary.words[token] for token in ids))
+        faults = vocabulary.rules.fault_pattern.finditer(" ".join(vocabulary.words[token] for token in ids))
         return [
             *(vocabulary.ids[next(filter(None, fault.groups()))] for fault in faults),
             *(
@@ -120,7 +109,7 @@ class Candidates:
                 for first, second in pairwise(ids)
                 if self._is_claim(first, second) and not self._occurs(first, second)
             ),
-            *(name for word, name in pairwise(ids) if self._is_false_director(word, name)),
+            *(name for word, name in pairwise(ids) if self._is_false_chief(word, name)),
             *self._miscounted(ids),
             *(self._repeated(ids) if one_sentence else ()),
         ]
@@ -147,14 +136,14 @@ class Candidates:
                 if not is_name and bool(_PLURAL.search(self._spell(noun))) != _TAKES_PLURAL[words[token]]:
                     yield noun
 
-    def _is_false_director(self, word: int, name: int) -> bool:
-        """Whether the pair calls someone the director whom no review mentions near such a word."""
-        if not (self.classes.directing[word] and self.support.named[self.index][name]):
+    def _is_false_chief(self, word: int, name: int) -> bool:
+        """Whether the pair calls someone the chief maker whom no review mentions near such a word."""
+        if not (self.classes.chief[word] and self.support.named[self.index][name]):
             return False
         ids = self.encoding.unit_ids[self.encoding.tokens(self.index)]
         ids = ids[ids != MERGED]
         near = np.flatnonzero(ids == name)[:, None] + np.arange(-3, 4)
-        return not self.classes.directing[ids.take(near, mode="clip")].any()
+        return not self.classes.chief[ids.take(near, mode="clip")].any()
 
     def _is_claim(self, first: int, second: int) -> bool:
         """Two names in a row, or a number and what it counts, are true only as a pair."""

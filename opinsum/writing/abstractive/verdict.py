@@ -7,7 +7,7 @@ import numpy as np
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.summary import Opinions
-from opinsum.text import Corpus
+from opinsum.text import TokenizedCorpus
 
 UNSURE = 0.15  # a sentiment nearer to zero than this is mixed
 NEUTRAL_MOOD = 0.05  # of the movies whose summaries are as often good as bad
@@ -27,7 +27,7 @@ class Verdict:
         return (polarity * self.majority > UNSURE) | (self.majority == 0)
 
 
-def judge(cluster: Cluster, corpus: Corpus, index: int) -> Verdict:
+def judge(cluster: Cluster, corpus: TokenizedCorpus, index: int) -> Verdict:
     """A review's stars decide its stance. Without them, the mean sentiment of its sentences does."""
     span = corpus.span(index)
     reviews, count = corpus.units.origin[span], len(cluster.units)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from opinsum.summarizer import Settings
-from opinsum.summarizer.preprocessor import LONGEST_TARGET
 from opinsum.text.arrays import offsets
 from opinsum.training.material import Material
 from opinsum.training.stage import PRETRAINING
+from opinsum.writing.abstractive import Settings
+from opinsum.writing.abstractive.preprocessor import LONGEST_TARGET
 
 _SEVERAL_SENTENCES = 1.5  # full stops a target, on average
 
@@ -17,7 +17,7 @@ _ENOUGH_SENTENCES = 100_000
 _CAUTIOUS = {"length": 10, "coverage": 0.6, "most_new_phrases": 1}
 
 
-def habits(material: Material, stage: str) -> dict[str, Any]:
+def fitted_settings(material: Material, stage: str) -> dict[str, Any]:
     """The defaults suit a sentence about many reviews. A headline for one line, or an article's highlights, differ."""
     pool, rows = material.pool, material.targets[stage]
     ids, starts, sizes = (part.cpu().numpy() for part in (pool.target_ids, pool.target_starts, pool.cluster_sizes))

@@ -1,0 +1,44 @@
+"""What is particular to one kind of subject, such as films. It is data, saved with the model that needs it."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Cues:
+    """Words that show a name's role: those that precede it, that follow it, and that follow its possessive."""
+
+    before: str = ""
+    after: str = ""
+    possessed: str = ""
+
+    @property
+    def words(self) -> list[str]:
+        return f"{self.before} {self.after} {self.possessed}".split()
+
+
+@dataclass(frozen=True)
+class SubjectRules:
+    """Lists of words are strings, with spaces between. The defaults suit any subject."""
+
+    marks: str = ""  # some reviews of such a subject use one of these words
+    topics: str = ""  # and most of their opinions are on these topics of the reader's
+    maker: Cues = field(default_factory=Cues)
+    chief_maker: Cues = field(default_factory=Cues)  # comes first among the makers, as a director does
+    performer: Cues = field(default_factory=Cues)
+    not_performer: str = ""  # a name after one of these is a place or a part
+    never_names: str = ""  # job titles, which take a capital before a name
+    claims: str = "best worst finest greatest year years"  # someone always says these, so they need many voices
+    stock: str = "enough live up as"  # a network uses these when it has nothing to say
+    faults: list[str] = field(default_factory=list)  # patterns over a vocabulary's words; a group is the word at fault
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "SubjectRules":
+        roles = {role: Cues(**stored[role]) for role in ("maker", "chief_maker", "performer") if role in stored}
+        return cls(**stored | roles)
+
+    @cached_property
+    def fault_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join([r"\ban? ((?:best|worst|finest)\b\S*)", *self.faults]))

@@ -1,0 +1,1 @@
+"""A subject's consensus to one sentence."""
