@@ -47,6 +47,9 @@ class Limits:
     length_penalty: float
 
     def __post_init__(self) -> None:
+        for name in ("beam_size", "min_length", "max_length", "no_repeat_ngram"):
+            if isinstance(getattr(self, name), float):
+                raise TypeError(f"{name} must be an integer, not {getattr(self, name)}")
         if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
             raise ValueError(f"beam_size must lie between 1 and {MAX_BEAM_SIZE}, not {self.beam_size}")
         if not 0 <= self.max_length <= MAX_LENGTH:

@@ -21,7 +21,8 @@ def search_as_op(model: Any, limits: Limits, details: bool, *inputs: Tensor | No
     autocast = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
     sizes = limits.beam_size, limits.min_length, limits.max_length, limits.no_repeat_ngram
     weights = [*model.parameters(), *model.buffers()]
-    return _search(id(model), weights, inputs, sizes, limits.length_penalty, details, autocast)
+    penalty = torch.ones((), dtype=torch.float64, device="cpu") * limits.length_penalty  # a float would be compiled in
+    return _search(id(model), weights, inputs, sizes, penalty, details, autocast)
 
 
 @torch.library.custom_op("opinsum::search", mutates_args=())
@@ -30,7 +31,7 @@ def _search(
     weights: Sequence[Tensor],
     inputs: Sequence[Tensor | None],
     sizes: Sequence[int],
-    length_penalty: float,
+    length_penalty: Tensor,
     details: bool,
     autocast: torch.dtype | None,
 ) -> list[Tensor]:
@@ -43,7 +44,7 @@ def _search(
         torch.autocast(model.output_bias.device.type, autocast, enabled=autocast is not None),
         torch.no_grad(),
     ):
-        limits = Limits(sizes[0], sizes[1], sizes[2], sizes[3], length_penalty)
+        limits = Limits(sizes[0], sizes[1], sizes[2], sizes[3], float(length_penalty))
         return [part.contiguous() for part in model._generate(limits, details, *inputs)]
 
 
@@ -57,7 +58,7 @@ def _(
     weights: Sequence[Tensor],
     inputs: Sequence[Any],
     sizes: Sequence[int],
-    length_penalty: float,
+    length_penalty: Tensor,
     details: bool,
     autocast: torch.dtype | None,
 ) -> list[Tensor]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from opinsum.ops.modes import (
+    autograd_gradients,
     backward_needs_reference,
     is_onnx_export,
     is_symbolic,
@@ -78,11 +79,8 @@ def _loop_backward(
     """Runs the loop again, with the autograd that torch switches off inside an op -> the floats' gradients."""
     with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False), torch.enable_grad():
         leaves = [x.detach().requires_grad_(x.is_floating_point()) for x in tensors]
-        seeds = {y: d for y, d in zip(_run(name, given, *leaves), d_outputs, strict=True) if y.requires_grad}
         floats = [x for x in leaves if x.requires_grad]
-        if not seeds:  # the loop took no step
-            return [x.new_zeros(x.shape) for x in floats]
-        return _fresh(torch.autograd.grad(list(seeds), floats, list(seeds.values()), materialize_grads=True))
+        return _fresh(autograd_gradients(_run(name, given, *leaves), d_outputs, floats))
 
 
 @_loop_backward.register_fake

@@ -17,7 +17,11 @@ def is_transformed() -> bool:
 
 
 def is_onnx_export() -> bool:
-    return torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export()  # torch.onnx is slow to import
+    if torch.compiler.is_compiling():  # asked first, since torch.onnx is slow to import
+        return torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export()
+    if torch._C._is_tracing() and torch.onnx.is_in_onnx_export():
+        raise ValueError("export to ONNX with torch's default exporter: dynamo=False would fix the example's lengths")
+    return False
 
 
 def needs_plain_ops() -> bool:
@@ -48,14 +52,36 @@ def backward_needs_reference() -> bool:
 def reference_gradients(
     reference: Callable[..., Sequence[Tensor]], inputs: Sequence[Any], d_outputs: Sequence[Tensor | None]
 ) -> tuple[Tensor | None, ...]:
-    """The gradient of each floating-point input, by running the reference again. These can be differentiated."""
-    floats = {index: x for index, x in enumerate(inputs) if isinstance(x, Tensor) and x.is_floating_point()}
+    """The gradient of each input that needs one, by running the reference again. These can be differentiated."""
+    wanted = {index: x for index, x in enumerate(inputs) if isinstance(x, Tensor) and x.requires_grad}
 
-    def run(floats: dict[int, Tensor]) -> list[Tensor]:
-        return list(reference(*(floats.get(index, x) for index, x in enumerate(inputs))))
+    def run(wanted: dict[int, Tensor]) -> list[Tensor]:
+        return list(reference(*(wanted.get(index, x) for index, x in enumerate(inputs))))
+
+    def seeds(outputs: list[Tensor]) -> list[Tensor]:
+        return [torch.zeros_like(y) if d is None else d for y, d in zip(outputs, d_outputs, strict=False)]
 
     with torch.autocast(inputs[0].device.type, enabled=False):
-        outputs, pull_back = torch.func.vjp(run, floats)[:2]
-        seeds = [torch.zeros_like(y) if d is None else d for y, d in zip(outputs, d_outputs, strict=False)]
-        (gradients,) = pull_back(seeds)
+        if is_transformed():
+            outputs, pull_back = torch.func.vjp(run, wanted)[:2]
+            (gradients,) = pull_back(seeds(outputs))
+        else:  # torch.func refuses to run under hooks on saved tensors, such as a checkpoint's
+            differentiable = torch.is_grad_enabled()
+            with torch.enable_grad():
+                # Views, or an input that was computed from another would add its gradient to that one's.
+                wanted = {index: x.view_as(x) for index, x in wanted.items()}
+                outputs = run(wanted)
+            found = autograd_gradients(outputs, seeds(outputs), list(wanted.values()), differentiable)
+            gradients = dict(zip(wanted, found, strict=True))
     return tuple(gradients.get(index) for index in range(len(inputs)))
+
+
+def autograd_gradients(
+    outputs: Sequence[Tensor], d_outputs: Sequence[Tensor], inputs: Sequence[Tensor], create_graph: bool = False
+) -> Sequence[Tensor]:
+    """`torch.autograd.grad`, where some outputs or all of them may not depend on the inputs."""
+    pairs = [(y, d) for y, d in zip(outputs, d_outputs, strict=True) if y.requires_grad]
+    if not pairs:
+        return [torch.zeros_like(x) for x in inputs]
+    live, seeds = zip(*pairs, strict=True)
+    return torch.autograd.grad(live, inputs, seeds, create_graph=create_graph, materialize_grads=True)

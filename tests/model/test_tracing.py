@@ -132,7 +132,10 @@ def test_a_compiled_search_serves_any_length_and_checks_its_arguments():
     model = copy.deepcopy(small_model(**DEFAULT_OPTIONS))
     compiled = torch.compile(model.generate, fullgraph=True, backend="aot_eager")
     for size in range(2, 13):  # more than torch would compile one by one
-        source, options = random_ids([size, 2], 20, "cpu"), {"max_length": size, "return_details": True}
+        source, options = (
+            random_ids([size, 2], 20, "cpu"),
+            {"max_length": size, "length_penalty": size / 7, "return_details": True},
+        )
         assert_same(compiled(*source, 3, **options), model.generate(*source, 3, **options))
     with pytest.raises(ValueError, match="source must lie between"):
         compiled(source[0] + 20, source[1], 3, **options)

@@ -18,6 +18,11 @@ def penalty_gradient(f, x, v):
     return torch.autograd.grad((gradient * v).sum(), x)[0]
 
 
+def offloaded_penalty_gradient(f, x, v):
+    with torch.autograd.graph.save_on_cpu():
+        return penalty_gradient(f, x, v)
+
+
 def dual_tangent(f, x, v):
     with forward_ad.dual_level():
         return forward_ad.unpack_dual(f(forward_ad.make_dual(x, v))).tangent
@@ -36,6 +41,7 @@ def along(hessian, v):
 # Each way to a derivative, and the same from the gradient g and from the Hessian's product with v.
 WAYS = {
     "create_graph": (penalty_gradient, lambda g, hv, v: hv),
+    "offloaded": (offloaded_penalty_gradient, lambda g, hv, v: hv),
     "hvp": (lambda f, x, v: functional.hvp(f, x, v)[1], lambda g, hv, v: hv),
     "vectorized": (lambda f, x, v: along(functional.hessian(f, x, vectorize=True), v), lambda g, hv, v: hv),
     "hessian": (lambda f, x, v: along(func.hessian(f)(x), v), lambda g, hv, v: hv),
