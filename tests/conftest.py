@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from opinsum.ops import dispatch
+from opinsum.ops import cpu, dispatch
 
 HAS_GPU = torch.cuda.is_available()
 if not HAS_GPU:
@@ -69,6 +69,21 @@ def kernel_device(request, monkeypatch):
 def recurrence_device(request, monkeypatch):
     """Also the GPU without its CUDA kernels, as on cards before Hopper."""
     return use_kernels(request.param, monkeypatch)
+
+
+@pytest.fixture(params=cpu.instruction_sets())
+def instruction_set(request):
+    before = cpu.instruction_set()
+    cpu.use_instruction_set(request.param)
+    yield
+    cpu.use_instruction_set(before)
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
 
 
 @pytest.fixture

@@ -4,16 +4,8 @@ add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
 pybind11_add_module(_cpu module.cpp runtime.cpp)
-
-# On Linux this resolves to the libgomp that torch has already loaded, so both use one pool of threads. Another
-# compiler's runtime would fight that pool, or on macOS refuse to load beside it.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT APPLE)
-  find_package(OpenMP REQUIRED)
-  target_link_libraries(_cpu PRIVATE OpenMP::OpenMP_CXX)
-else()
-  message(WARNING "opinsum's CPU kernels use several threads only when built by GCC on Linux")
-  target_compile_options(_cpu PRIVATE -Wno-unknown-pragmas)
-endif()
+target_compile_options(_cpu PRIVATE -O1)  # bindings are slow to optimise, and gain nothing
+target_link_libraries(_cpu PRIVATE ${CMAKE_DL_LIBS})
 
 function(add_instruction_set name)
   add_library(${name} OBJECT kernels.cpp)
@@ -26,13 +18,16 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set(avx2 -mavx2 -mfma)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  add_instruction_set(sse2)
+  add_instruction_set(sse2 -O2)
   add_instruction_set(avx2 ${avx2})
   add_instruction_set(avx512 ${avx512})
+  add_instruction_set(avx512_vnni ${avx512} -mavx512vnni)
   add_instruction_set(avx512_bf16 ${avx512} -mavx512vnni -mavx512bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # GCC's early scheduling loads a whole tile's operands at once, and runs out of registers.
-  add_instruction_set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  add_instruction_set(neon ${neon})
+  add_instruction_set(neon_dotprod ${neon} -march=armv8.2-a+dotprod)
 else()
   add_instruction_set(portable)
 endif()

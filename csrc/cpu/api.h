@@ -4,10 +4,16 @@
 
 #include <cstdint>
 #include <memory>
+#include <stdexcept>
+#include <vector>
 
 namespace opinsum {
 
 using Index = int64_t;
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
 
 // A contiguous tensor of up to three axes. Python's None gives one that is false and has no elements.
 template <class T>
@@ -19,6 +25,7 @@ struct Array {
   explicit operator bool() const { return present; }
   T& operator[](Index i) const { return data[i]; }
   T* at(Index i, Index j = 0) const { return data + (i * size[1] + j) * size[2]; }
+  bool has_shape(Index a, Index b = 1, Index c = 1) const { return size[0] == a && size[1] == b && size[2] == c; }
 };
 
 using In = Array<const float>;
@@ -31,6 +38,17 @@ using Flags = Array<const bool>;
 struct Strided {
   const float* data;
   Index size[3], stride[3];
+};
+
+// One direction of a layer. The last three may be absent, and diagonal peepholes are a vector.
+struct CellParameters {
+  In weight_ih, weight_hh, weight_ch, bias_ih, bias_hh;
+};
+
+// Holds its own packed copy of the weights.
+struct Layer {
+  virtual ~Layer() = default;
+  virtual void run(In inputs, In h0, In c0, Ids starts, Ids lengths, bool dense, Out output, Out h, Out c) const = 0;
 };
 
 // A search's objects borrow the arrays that they are made from.
@@ -53,6 +71,7 @@ struct Kernels {
                        bool exact, bool keep_tape, Out output, Out h, Out c, Out tape);
   void (*lstm_backward)(In d_output, In d_h, In d_c, In tape, In weight_hh, In weight_ch, Ids starts, Ids lengths,
                         bool dense, bool exact, Out d_gates, Out d_h0, Out d_c0);
+  std::unique_ptr<Layer> (*layer)(const std::vector<CellParameters>& directions, bool exact, bool quantized);
   void (*attention_forward)(In query, In keys, In values, In score_weight, Ids lengths, In bias, Out context,
                             Out weights);
   void (*attention_backward)(In d_context, In d_weights, In context, In weights, In values, Ids lengths, Out d_scores,

@@ -6,6 +6,7 @@
 #include "kernels/attention_backward.h"
 #include "kernels/beam_decoder.h"
 #include "kernels/decoder.h"
+#include "kernels/layer.h"
 #include "kernels/loss.h"
 #include "kernels/lstm.h"
 #include "kernels/product.h"
@@ -15,20 +16,9 @@
 namespace opinsum {
 
 const Kernels OPINSUM_KERNELS = {
-    product,
-    lstm_forward,
-    lstm_backward,
-    attention_forward,
-    attention_backward,
-    scores_backward,
-    decoder_forward,
-    decoder_backward,
-    loss_forward,
-    loss_backward,
-    topk,
-    adagrad_rows,
-    beam_decoder,
-    word_chooser,
+    product,         lstm_forward,    lstm_backward,    layer,        attention_forward, attention_backward,
+    scores_backward, decoder_forward, decoder_backward, loss_forward, loss_backward,     topk,
+    adagrad_rows,    beam_decoder,    word_chooser,
 };
 
 }  // namespace opinsum

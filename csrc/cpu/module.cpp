@@ -42,6 +42,7 @@ void use_instruction_set(const std::string& name) {
 PYBIND11_MODULE(_cpu, module) {
   using namespace opinsum;
   torch.import();
+  use_pool(torch.parallel_for());
   supported = supported_instruction_sets();
   chosen = &supported.front();
 
@@ -52,9 +53,11 @@ PYBIND11_MODULE(_cpu, module) {
 
   py::class_<BeamDecoder>(module, "BeamDecoder").def("advance", &BeamDecoder::advance, NativeCall());
   py::class_<WordChooser>(module, "WordChooser").def("extend", &WordChooser::extend, NativeCall());
+  py::class_<Layer>(module, "Layer").def("run", &Layer::run, NativeCall());
   bind(module, "product", &Kernels::product);
   bind(module, "lstm_forward", &Kernels::lstm_forward);
   bind(module, "lstm_backward", &Kernels::lstm_backward);
+  bind(module, "layer", &Kernels::layer);
   bind(module, "attention_forward", &Kernels::attention_forward);
   bind(module, "attention_backward", &Kernels::attention_backward);
   bind(module, "scores_backward", &Kernels::scores_backward);

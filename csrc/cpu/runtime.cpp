@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
@@ -19,6 +20,7 @@ constexpr Index kLeastParallelWork = 1 << 18;
 constexpr Index kMostSpareBytes = 64 << 20, kMostSpareBlocks = 64;
 
 thread_local int threads = 1;
+Pool pool = nullptr;
 
 // Saturated gates make tiny gradients, and many x86 cores take a hundred cycles over each denormal. Arm's do not.
 class FlushDenormals {
@@ -83,32 +85,30 @@ class SpareBlocks {
 
 Index thread_count() { return threads; }
 
-void set_thread_count([[maybe_unused]] int count) {
-#ifdef _OPENMP
-  threads = count;
-#endif
-}
+void set_thread_count(int count) { threads = count; }
+
+void use_pool(Pool torch_pool) { pool = torch_pool; }
 
 void parallel_for(Index count, Index work, const std::function<void(Index)>& task) {
-  const int team = threads;
+  std::atomic<Index> next = 0;
+  std::atomic<bool> failed = false;
   std::exception_ptr failure;
-  const auto run = [&](Index i) {
+  auto take_tasks = [&] {
     [[maybe_unused]] const FlushDenormals flush;
     const int own = std::exchange(threads, 1);
     try {
-      task(i);
+      for (Index i; (i = next++) < count;) task(i);
     } catch (...) {
-#pragma omp critical(opinsum_failure)
-      failure = std::current_exception();
+      if (!failed.exchange(true)) failure = std::current_exception();
     }
     threads = own;
   };
-  if (team > 1 && count > 1 && work >= kLeastParallelWork) {
-    // Always the whole team: libgomp ends the threads that a smaller one leaves over.
-#pragma omp parallel for num_threads(team) schedule(dynamic)
-    for (Index i = 0; i < count; ++i) run(i);
+  if (threads > 1 && count > 1 && work >= kLeastParallelWork) {
+    const auto body = [](Index, Index, void* context) { (*static_cast<decltype(take_tasks)*>(context))(); };
+    if (pool(0, std::min<Index>(threads, count), 1, body, &take_tasks))
+      throw std::runtime_error("torch could not start its threads");
   } else {
-    for (Index i = 0; i < count; ++i) run(i);
+    take_tasks();
   }
   if (failure) std::rethrow_exception(failure);
 }

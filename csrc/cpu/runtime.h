@@ -16,7 +16,11 @@ constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 Index thread_count();
 void set_thread_count(int threads);
 
-// Runs task(0) to task(count - 1) on torch's OpenMP pool, with denormals flushed to zero. The tasks stay on this
+// `torch_parallel_for`, of torch's stable C interface. A pool of our own would fight torch's for the cores.
+using Pool = int32_t (*)(Index begin, Index end, Index grain, void (*body)(Index, Index, void*), void* context);
+void use_pool(Pool pool);
+
+// Runs task(0) to task(count - 1) on torch's threads, with denormals flushed to zero. The tasks stay on this
 // thread if `work`, roughly their multiply-adds in all, would not repay waking the others.
 void parallel_for(Index count, Index work, const std::function<void(Index)>& task);
 

@@ -1,7 +1,9 @@
 // Reads torch tensors through their Python attributes, so that the module needs neither torch's headers nor its ABI.
 #pragma once
 
+#include <dlfcn.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <type_traits>
 
@@ -28,6 +30,15 @@ struct Torch {
     shape = PyUnicode_InternFromString("shape");
     stride = PyUnicode_InternFromString("stride");
     data_ptr = PyUnicode_InternFromString("data_ptr");
+  }
+
+  // Looked up among the libraries that torch has loaded, so that nothing links to them.
+  static Pool parallel_for() {
+    const std::string path = py::str(py::module_::import("torch._C").attr("__file__"));
+    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* function = library ? dlsym(library, "torch_parallel_for") : nullptr;
+    if (!function) throw py::import_error("opinsum needs torch 2.11 or later: this one has no torch_parallel_for");
+    return reinterpret_cast<Pool>(function);
   }
 
   template <class T>
@@ -79,6 +90,17 @@ struct type_caster<opinsum::Strided> {
       value.size[first + axis] = shape[axis].cast<opinsum::Index>();
       value.stride[first + axis] = strides[axis].cast<opinsum::Index>();
     }
+    return true;
+  }
+};
+
+template <>
+struct type_caster<opinsum::CellParameters> {
+  PYBIND11_TYPE_CASTER(opinsum::CellParameters, const_name("CellParameters"));
+
+  bool load(handle parameters, bool) {
+    const auto [weight_ih, weight_hh, weight_ch, bias_ih, bias_hh] = parameters.cast<std::array<opinsum::In, 5>>();
+    value = {weight_ih, weight_hh, weight_ch, bias_ih, bias_hh};
     return true;
   }
 };

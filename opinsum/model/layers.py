@@ -65,8 +65,6 @@ class _Cells(nn.Module):
         if is_onnx_export() and self.peephole != "full" and spans.steps is not None and shift is None:
             return onnx_lstm(stacked, self.bias, self.peephole == "diagonal", rows, spans, state)
         weight_ch = None if self.peephole == "none" else stacked("weight_ch")
-        if self.peephole == "diagonal" and weight_ch is not None:
-            weight_ch = weight_ch.unflatten(1, (3, -1)).diag_embed().flatten(1, 2)
         gates = self._input_gates(suffixes, rows)
         if shift is not None:
             gates = gates + shift.reshape(gates.shape)

@@ -12,7 +12,14 @@ from torch import Tensor
 from opinsum.ops.dispatch import kernel_op, register_gradient
 from opinsum.ops.linear import multiply
 from opinsum.ops.loops import Loop
-from opinsum.ops.modes import backward_needs_reference, extremes, is_symbolic, reference_gradients, runs_kernels
+from opinsum.ops.modes import (
+    backward_needs_reference,
+    extremes,
+    is_symbolic,
+    on_cpu_kernels,
+    reference_gradients,
+    runs_kernels,
+)
 
 State = tuple[Tensor, Tensor]
 
@@ -38,10 +45,16 @@ class Spans(NamedTuple):
 
 
 class Recurrent(NamedTuple):
-    """weight_hh [D,4H,H] and weight_ch [D,3H,H], which is None without peepholes."""
+    """weight_hh [D,4H,H] and weight_ch [D,3H,H], which is [D,3H] if diagonal and None without peepholes."""
 
     weight_hh: Tensor
     weight_ch: Tensor | None
+
+    def full(self) -> "Recurrent":
+        """With diagonal peepholes as matrices."""
+        if self.weight_ch is None or self.weight_ch.dim() == self.weight_hh.dim():
+            return self
+        return Recurrent(self.weight_hh, self.weight_ch.unflatten(1, (3, -1)).diag_embed().flatten(1, 2))
 
     def transposed(self) -> tuple[Tensor, ...]:
         """The operands of `reference_cell`."""
@@ -64,7 +77,7 @@ def reference_cell(gates: Tensor, h: Tensor, c: Tensor, from_h: Tensor, *from_c:
 def reference(
     gates: Tensor, weights: Recurrent, spans: Spans, state: State | None, exact: bool = True
 ) -> tuple[Tensor, State | None]:
-    inputs = gates, *weights, *(state or (None, None)), spans.starts, spans.lengths
+    inputs = gates, *weights.full(), *(state or (None, None)), spans.starts, spans.lengths
     if _loop.stays_whole(gates, spans.steps):
         output, *final = _loop.as_op(*inputs)
     else:
@@ -99,7 +112,7 @@ def _unrolled(
     live = (steps < lengths)[:, None].expand_as(slot)
     inputs = gates.flatten(0, 1).index_select(0, slot.where(live, slot[:1].clamp(0, rows * directions - 1)).flatten())
 
-    operands = Recurrent(weight_hh, weight_ch).transposed()
+    operands = Recurrent(weight_hh, weight_ch).full().transposed()
     states = [state or (gates.new_zeros(directions, starts.shape[0], hidden),) * 2]
     for step_gates in inputs.view(*slot.shape, 4 * hidden).unbind():
         states.append(reference_cell(step_gates, *states[-1], *operands))
@@ -129,6 +142,9 @@ def lstm(
     """
     if not runs_kernels(gates):
         return reference(gates, weights, spans, state)
+    # Only the CPU's kernels take diagonals, and an exported graph may later move to another device.
+    if torch.compiler.is_exporting() or not on_cpu_kernels(gates):
+        weights = weights.full()
     weight_hh, weight_ch, h0, c0 = (None if x is None else x.float() for x in (*weights, *(state or (None, None))))
     floats = gates.float(), weight_hh, weight_ch, h0, c0
     output, h, c, _ = _forward(*floats, spans.starts, spans.lengths, spans.dense, exact, needs_tape(*floats))
@@ -194,6 +210,11 @@ def recurrent_gradients(d_gates: Tensor, tape: Tensor, peepholes: bool, exact: b
     return Recurrent(d_hh, torch.cat([d_if, d_o], 1))
 
 
+def _diagonal_gradient(d_gates: Tensor, tape: Tensor) -> Tensor:
+    (d_i, d_f, _, d_o), (*_, previous_c, c) = d_gates.chunk(4, -1), tape.chunk(TAPE_FIELDS, -1)
+    return torch.cat([(d_i * previous_c).sum(0), (d_f * previous_c).sum(0), (d_o * c).sum(0)], -1)
+
+
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     *tensors, ctx.dense, ctx.exact, _ = inputs
     ctx.has_state = tensors[3] is not None
@@ -217,7 +238,10 @@ def _gradients(ctx: Any, d_output: Tensor | None, d_h: Tensor | None, d_c: Tenso
     if ctx.has_state:
         d_final = [tape.new_zeros(directions, starts.shape[0], hidden) if d is None else d for d in (d_h, d_c)]
     d_gates, *d_state = _backward(d_output, *d_final, tape, weight_hh, weight_ch, starts, lengths, ctx.dense, ctx.exact)
-    d_weights = recurrent_gradients(d_gates, tape, weight_ch is not None, ctx.exact)
+    diagonal = weight_ch is not None and weight_ch.dim() == 2
+    d_weights = recurrent_gradients(d_gates, tape, weight_ch is not None and not diagonal, ctx.exact)
+    if diagonal:
+        d_weights = d_weights._replace(weight_ch=_diagonal_gradient(d_gates, tape))
     return d_gates, *d_weights, *(d_state if ctx.has_state else d_final), None, None, None, None, None
 
 

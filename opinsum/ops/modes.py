@@ -8,7 +8,9 @@ from torch import Tensor
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.autograd import forward_ad
 
-from opinsum.ops.dispatch import has_kernels
+from opinsum.ops.dispatch import BACKENDS, has_kernels
+
+_PLAIN = Tensor, torch.nn.Parameter
 
 
 def is_transformed() -> bool:
@@ -36,6 +38,23 @@ def is_symbolic(tensor: Tensor) -> bool:
 def runs_kernels(tensor: Tensor) -> bool:
     """Whether this call goes to a kernel, and not to the op's reference."""
     return not tensor.is_meta and not needs_plain_ops() and has_kernels(tensor)
+
+
+def on_cpu_kernels(tensor: Tensor) -> bool:
+    return tensor.is_cpu and BACKENDS["cpu"] == "opinsum.ops.cpu"  # and not Triton's interpreter
+
+
+def is_cpu_inference(*tensors: Tensor) -> bool:
+    """Whether the CPU's kernels may take these tensors behind torch's back: nothing records, traces or overrides."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or is_transformed():
+        return False
+    if torch._C._len_torch_dispatch_stack() or torch.overrides.has_torch_function(tensors):
+        return False
+    recording = torch.is_grad_enabled()
+    return on_cpu_kernels(tensors[0]) and all(
+        type(x) in _PLAIN and x.is_cpu and x.dtype != torch.float64 and not (recording and x.requires_grad)
+        for x in tensors
+    )
 
 
 def extremes(integers: Tensor) -> tuple[int, int]:

@@ -14,21 +14,6 @@ from opinsum.special_ids import PAD, START
 WILD = torch.tensor([-(2**63), -1, 3, 2**31, 2**63 - 1])
 
 
-@pytest.fixture(params=cpu.instruction_sets())
-def instruction_set(request):
-    before = cpu.instruction_set()
-    cpu.use_instruction_set(request.param)
-    yield
-    cpu.use_instruction_set(before)
-
-
-@pytest.fixture
-def set_threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
-
-
 def batch(vocab_size):
     return *random_ids([40, 0, 13, 1, 29], vocab_size, "cpu", separators=0.1), *random_ids([5, 2, 0, 7, 1], 60, "cpu")
 
@@ -51,7 +36,7 @@ def test_products_in_every_layout(instruction_set, sizes, exact):
             assert_close(linear.multiply(left, right, exact), a.double() @ b.double(), 2e-6 if exact else 2e-2)
 
 
-@pytest.mark.parametrize("peephole", ["full", "none"])
+@pytest.mark.parametrize("peephole", ["full", "diagonal", "none"])
 def test_lstm(instruction_set, peephole):
     layers = twins("PeepholeLSTM", "cpu", 5, 37, batch_first=True, bidirectional=True, peephole=peephole)
     lengths = torch.randint(10, (53,))

@@ -52,7 +52,7 @@ class PackedBeamDecoder : public BeamDecoder {
     }
     multiply(words.view(count), word_weight_, cells.gates.destination().accumulating());
     multiply(contexts.view(count), weights_.context, cells.gates.destination().accumulating());
-    cells.step(weights_.cell, count, [](Index) -> float* { return nullptr; });
+    cells.step(weights_.cell, count, kNoTape);
     return cells;
   }
 

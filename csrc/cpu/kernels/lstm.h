@@ -19,7 +19,6 @@ struct Sequence {
 struct Group {
   const Sequence* sequences;
   Index size, direction;
-  const CellWeights& weights;
 
   Index steps() const { return sequences[0].length; }
   Index row(Index member, Index step) const { return sequences[member].row(direction, step); }
@@ -37,10 +36,11 @@ struct Group {
     for (Index i = 0; state.size[1] && i < size; ++i) from.get(i, state.at(direction, sequences[i].id));
   }
 
+  // Of an array [N,D,width].
   template <class T>
   void look_ahead(Array<T> by_row, Index step) const {
     for (Index i = 0, running = step < 0 ? 0 : running_at(step); by_row.size[0] && i < running; ++i)
-      lookahead().add(by_row.at(row(i, step), direction), by_row.size[2]);
+      lookahead().add(by_row.at(row(i, step), by_row.size[1] > 1 ? direction : 0), by_row.size[2]);
   }
 };
 
@@ -71,18 +71,24 @@ class Recurrence {
   }
 
   template <class Run>
+  void each_group(Index directions, Index row_work, Run run) const {
+    const Index count = sequences_.size();
+    const Split groups(count, round_up(ceil_div(count, kGroup), ceil_div(thread_count(), directions)));
+    parallel_for(groups.parts() * directions, 4 * rows_ * row_work, [&](Index task) {
+      const Index part = task / directions;
+      run(Group{&sequences_[groups.first(part)], groups.size(part), task % directions});
+    });
+  }
+
+  // Packs the weights first, and passes on those of the group's direction.
+  template <class Run>
   void each_group(In weight_hh, In weight_ch, Pass pass, bool exact, Run run) const {
-    const Index directions = weight_hh.size[0], count = sequences_.size();
-    const Index row_work = directions * weight_hh.size[1] * weight_hh.size[2];
+    const Index directions = weight_hh.size[0], row_work = directions * weight_hh.size[1] * weight_hh.size[2];
     std::vector<CellWeights> weights(directions);
     parallel_for(directions, 16 * row_work, [&](Index d) {
       weights[d] = CellWeights(view_of(weight_hh, d), view_of(weight_ch, d), pass, format_for(exact));
     });
-    const Split groups(count, round_up(ceil_div(count, kGroup), ceil_div(thread_count(), directions)));
-    parallel_for(groups.parts() * directions, 4 * rows_ * row_work, [&](Index task) {
-      const Index part = task / directions, direction = task % directions;
-      run(Group{&sequences_[groups.first(part)], groups.size(part), direction, weights[direction]});
-    });
+    each_group(directions, row_work, [&](const Group& group) { run(group, weights[group.direction]); });
   }
 
  private:
@@ -94,20 +100,21 @@ void lstm_forward(In gates, In weight_hh, In weight_ch, In h0, In c0, Ids starts
                   bool keep_tape, Out output, Out h, Out c, Out tape) {
   const Recurrence recurrence(starts, lengths, gates.size[0], bool(h0));
   if (!dense) recurrence.zero_gaps({output, tape});
-  recurrence.each_group(weight_hh, weight_ch, Pass::kForward, exact, [&](const Group& group) {
-    const Cells cells(group.size, weight_hh.size[2]);
-    const Index direction = group.direction;
-    group.read(h0, cells.h), group.read(c0, cells.c);
-    for (Index step = 0; step < group.steps(); ++step) {
-      const Index running = group.running_at(step);
-      for (Index i = 0; i < running; ++i) cells.gates.set(i, gates.at(group.row(i, step), direction));
-      group.look_ahead(tape, step), group.look_ahead(output, step), group.look_ahead(gates, step + 1);
-      cells.step(group.weights, running,
-                 [&](Index i) { return keep_tape ? tape.at(group.row(i, step), direction) : nullptr; });
-      for (Index i = 0; i < running; ++i) cells.h.get(i, output.at(group.row(i, step), direction));
-    }
-    group.write(cells.h, h), group.write(cells.c, c);
-  });
+  recurrence.each_group(
+      weight_hh, weight_ch, Pass::kForward, exact, [&](const Group& group, const CellWeights& weights) {
+        const Cells cells(group.size, weight_hh.size[2]);
+        const Index direction = group.direction;
+        group.read(h0, cells.h), group.read(c0, cells.c);
+        for (Index step = 0; step < group.steps(); ++step) {
+          const Index running = group.running_at(step);
+          for (Index i = 0; i < running; ++i) cells.gates.set(i, gates.at(group.row(i, step), direction));
+          group.look_ahead(tape, step), group.look_ahead(output, step), group.look_ahead(gates, step + 1);
+          const auto tape_of = [&](Index i) { return keep_tape ? tape.at(group.row(i, step), direction) : nullptr; };
+          cells.step(weights, running, tape_of, 0, step % 2);
+          for (Index i = 0; i < running; ++i) cells.h.get(i, output.at(group.row(i, step), direction));
+        }
+        group.write(cells.h, h), group.write(cells.c, c);
+      });
 }
 
 void lstm_backward(In d_output, In d_h, In d_c, In tape, In weight_hh, In weight_ch, Ids starts, Ids lengths,
@@ -115,19 +122,20 @@ void lstm_backward(In d_output, In d_h, In d_c, In tape, In weight_hh, In weight
   const Index hidden = weight_hh.size[2];
   const Recurrence recurrence(starts, lengths, tape.size[0], bool(d_h));
   if (!dense) recurrence.zero_gaps({d_gates});
-  recurrence.each_group(weight_hh, weight_ch, Pass::kBackward, exact, [&](const Group& group) {
-    const CellsBackward cells(group.size, hidden);
-    const Index direction = group.direction;
-    group.read(d_h, cells.d_h), group.read(d_c, cells.d_c);
-    for (Index step = group.steps() - 1; step >= 0; --step) {
-      const Index running = group.running_at(step);
-      for (Index i = 0; i < running; ++i) add(cells.d_h[i], d_output.at(group.row(i, step), direction), hidden);
-      group.look_ahead(d_gates, step), group.look_ahead(d_output, step - 1), group.look_ahead(tape, step - 1);
-      cells.step(group.weights, running, [&](Index i) { return tape.at(group.row(i, step), direction); });
-      for (Index i = 0; i < running; ++i) cells.d_gates.get(i, d_gates.at(group.row(i, step), direction));
-    }
-    group.write(cells.d_h, d_h0), group.write(cells.d_c, d_c0);
-  });
+  recurrence.each_group(
+      weight_hh, weight_ch, Pass::kBackward, exact, [&](const Group& group, const CellWeights& weights) {
+        const CellsBackward cells(group.size, hidden);
+        const Index direction = group.direction;
+        group.read(d_h, cells.d_h), group.read(d_c, cells.d_c);
+        for (Index step = group.steps() - 1; step >= 0; --step) {
+          const Index running = group.running_at(step);
+          for (Index i = 0; i < running; ++i) add(cells.d_h[i], d_output.at(group.row(i, step), direction), hidden);
+          group.look_ahead(d_gates, step), group.look_ahead(d_output, step - 1), group.look_ahead(tape, step - 1);
+          cells.step(weights, running, [&](Index i) { return tape.at(group.row(i, step), direction); });
+          for (Index i = 0; i < running; ++i) cells.d_gates.get(i, d_gates.at(group.row(i, step), direction));
+        }
+        group.write(cells.d_h, d_h0), group.write(cells.d_c, d_c0);
+      });
 }
 
 }  // namespace

@@ -1,14 +1,19 @@
-// The number formats of a product's operands. Each fills a 32-bit lane, with one float or with a pair of 16-bit values
-// that are neighbours in depth, so one packing routine and one register tile serve them all.
+// The number formats of a product's operands. Each fills a 32-bit lane, with one float or with two or four smaller
+// values that are neighbours in depth, so one packing routine and one register tile serve them all.
 #pragma once
 
-#include "simd/matrix.h"
+#include "simd/int8.h"
 
 namespace opinsum {
 namespace {
 
-// kInt16 is fixed point: a row ends with one more lane, the float that its integers are multiples of.
-enum class Format { kFloat32, kBfloat16, kInt16 };
+enum class Format { kFloat32, kBfloat16, kInt16, kInt8 };
+
+// In fixed point a row ends with one more lane, the float that its integers are multiples of.
+constexpr bool is_fixed_point(Format format) { return format == Format::kInt16 || format == Format::kInt8; }
+
+// Only in int8 do the two operands differ: the left one is activations, and the right one weights.
+enum class Side { kLeft, kRight };
 
 // The formats for autocast and for estimates, where this instruction set has something faster than float32.
 #ifdef __AVX512BF16__
@@ -25,7 +30,9 @@ constexpr Format kEstimating = Format::kFloat32;
 
 inline Format format_for(bool exact) { return exact ? Format::kFloat32 : kRounding; }
 
-inline Index lanes_deep(Format format, Index depth) {
+inline Index lanes_deep(Format format, Index depth, Side side = Side::kLeft) {
+  if (format == Format::kInt8)
+    return side == Side::kLeft ? int8_activation_lanes(depth) : int8_weight_lanes(int8_activation_lanes(depth));
   return format == Format::kFloat32 ? depth : ceil_div(depth, 2) + (format == Format::kInt16);
 }
 
@@ -37,22 +44,17 @@ inline Vec multiply_add(Vec sum, Vec a, Vec b) {
   return sum + a * b;
 }
 
-#ifdef __x86_64__
 // Sums of fixed-point products are integers.
-template <Format>
+template <Format F>
 inline Ints multiply_add(Ints sum, Vec a, Vec b) {
-#ifdef __AVX512VNNI__
+#if defined(__AVX512VNNI__)
   // Assembly, because around the intrinsic GCC copies every sum to another register and spills them.
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-  return sum;
-#else
-  return sum + Ints(OPINSUM_X86(madd_epi16)(Register(a), Register(b)));
+  if constexpr (F == Format::kInt16) asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#elif defined(__x86_64__)
+  if constexpr (F == Format::kInt16) sum += Ints(OPINSUM_X86(madd_epi16)(Register(a), Register(b)));
 #endif
+  return F == Format::kInt8 ? add_byte_products(sum, a, b) : sum;
 }
-#endif
-
-inline Vec as_floats(Vec sum) { return sum; }
-inline Vec as_floats(Ints sum) { return __builtin_convertvector(sum, Vec); }
 
 // Lane i of the result holds the lanes i of `low` and `high`, rounded to bfloat16.
 inline Vec bfloat16_pairs([[maybe_unused]] Vec low, [[maybe_unused]] Vec high) {
@@ -88,14 +90,28 @@ inline void encode_int16(float* to, const float* row, Index depth) {
   to[ceil_div(depth, 2)] = unit;
 }
 
+// `to` is a row of a Matrix, whose last vector may be written whole.
+inline void encode_row(Format format, float* to, const float* row, Index depth, Side side = Side::kLeft) {
+  switch (format) {
+    case Format::kFloat32:
+      return each_vector(depth, [=](Index i, Index n) { store(to + i, load(row + i, n)); });
+    case Format::kBfloat16:
+      return pair_neighbours(to, row, depth, bfloat16_pairs);
+    case Format::kInt16:
+      return encode_int16(to, row, depth);
+    case Format::kInt8:
+      return side == Side::kLeft ? encode_int8_activations(to, row, depth) : encode_int8_weights(to, row, depth);
+  }
+}
+
 // An operand in a product's format, with neighbouring rows or neighbouring depths next to each other in memory.
 // Contiguous float32 operands stay where they are.
 class Encoded {
  public:
-  Encoded(View operand, Format format) : view_(operand) {
-    const bool by_depth = operand.row_stride == 1 && format != Format::kInt16;
+  Encoded(View operand, Format format, Side side) : view_(operand) {
+    const bool by_depth = operand.row_stride == 1 && !is_fixed_point(format);
     if (operand.depth_stride != 1 && !by_depth) view_ = gather(operand);
-    if (format != Format::kFloat32) view_ = view_.depth_stride == 1 ? along_rows(format) : across_rows();
+    if (format != Format::kFloat32) view_ = view_.depth_stride == 1 ? along_rows(format, side) : across_rows();
   }
 
   View view() const { return view_; }
@@ -108,15 +124,9 @@ class Encoded {
     return gathered_.view(from.rows);
   }
 
-  View along_rows(Format format) {
-    lanes_ = Matrix(view_.rows, lanes_deep(format, view_.depth));
-    for (Index row = 0; row < view_.rows; ++row) {
-      if (format == Format::kInt16) {
-        encode_int16(lanes_[row], view_.at(row), view_.depth);
-      } else {
-        pair_neighbours(lanes_[row], view_.at(row), view_.depth, bfloat16_pairs);
-      }
-    }
+  View along_rows(Format format, Side side) {
+    lanes_ = Matrix(view_.rows, lanes_deep(format, view_.depth, side));
+    for (Index row = 0; row < view_.rows; ++row) encode_row(format, lanes_[row], view_.at(row), view_.depth, side);
     return lanes_.view(view_.rows);
   }
 

@@ -28,6 +28,8 @@ struct Exponential {
   }
 };
 
+inline Vec magnitude(Vec x) { return Vec(Bits(x) & 0x7fffffff); }
+
 inline Vec clamp(Vec x, float bound) { return at_most(at_least(x, splat(-bound)), splat(bound)); }
 
 // Zero at -inf, and finite at +inf.
@@ -49,6 +51,18 @@ inline Vec tanh(Vec x) {
   const Vec less_one = (e.power - 1.f) + e.rest;
   return less_one / (less_one + 2.f);
 }
+
+// tanh(x * scale) * scale, to within 1e-4, in half the operations. A minimax fit that ends at 1, so gates still close.
+inline Vec rough_scaled_tanh(Vec x, float scale) {
+  const float s2 = scale * scale, s4 = s2 * s2;
+  x = clamp(x, 5.5f / scale);
+  const Vec square = x * x;
+  return x * (82.2572913f / s2 + square * (8.23749429f + square * (0.0499582683f * s2))) /
+         (82.271518f / s4 + square * (35.604177f / s2 + square));
+}
+
+inline Vec rough_tanh(Vec x) { return rough_scaled_tanh(x, 1); }
+inline Vec rough_sigmoid(Vec x) { return 0.5f + rough_scaled_tanh(x, 0.5f); }
 
 inline void copy(float* to, const float* from, Index size) {
   each_vector(size, [=](Index i, Index n) { store(to + i, load(from + i, n), n); });
@@ -72,7 +86,7 @@ inline float dot(const float* a, const float* b, Index size) {
 
 inline float largest_magnitude(const float* row, Index size) {
   Vec largest{};
-  each_vector(size, [&](Index i, Index n) { largest = at_least(largest, Vec(Bits(load(row + i, n)) << 1 >> 1)); });
+  each_vector(size, [&](Index i, Index n) { largest = at_least(largest, magnitude(load(row + i, n))); });
   return max_of_lanes(largest);
 }
 

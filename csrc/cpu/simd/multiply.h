@@ -19,6 +19,8 @@ struct Lookahead {
   uintptr_t lines[kCapacity];
   Index next, end;
 
+  static void fetch(uintptr_t line) { __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2); }
+
   void add(const float* row, Index size) {
     if (next == end) next = end = 0;
     Index count = end;
@@ -42,52 +44,107 @@ __attribute__((noinline)) Lookahead& lookahead() {
 
 // A tile wider than a panel spans several whole ones.
 template <Format F, int Rows, int Vectors>
-void multiply_tile(const View& a, const float* panel, Index columns, const Destination& to, Lookahead& ahead) {
-  for (int r = 0; r < Rows; ++r)
-    for (int v = 0; v < Vectors; ++v) __builtin_prefetch(to.data + r * to.stride + v * kLanes + kLanes - 1, 1);
+class RegisterTile {
+ public:
+  __attribute__((flatten)) static void multiply(const View& a, const float* panel, Index columns, const Destination& to,
+                                                Lookahead& ahead) {
+    RegisterTile tile(a, panel);
+    Sums sums = {};
+    if constexpr (F == Format::kInt8) {
+      kShortSums ? tile.add_runs(sums, a.depth - 1, ahead) : (tile.start(sums), tile.add(sums, a.depth - 1, ahead));
+      // Its sums are quick, so the branches of a general ending would count.
+      if (columns == Vectors * kLanes && to.addend) return tile.finish(sums, kLanes, to, true);
+    } else {
+      each_cell([&](int r, int v) { __builtin_prefetch(to.data + r * to.stride + v * kLanes + kLanes - 1, 1); });
+      tile.add(sums, a.depth - is_fixed_point(F), ahead);
+    }
+    tile.finish(sums, columns - (Vectors - 1) * kLanes, to, to.addend);
+  }
 
-  std::conditional_t<F == Format::kInt16, Ints, Vec> sums[Rows][Vectors] = {};
-  const float* left = a.data;
-  const Index row_stride = a.row_stride, depth_stride = a.depth_stride;
-  const auto panel_vector = [&, size = a.depth * kPanel](int v) {
-    return load(panel + v / kPanelVectors * size + v % kPanelVectors * kLanes);
-  };
-  const auto step = [&]() __attribute__((always_inline)) {
-    Vec right[Vectors];
-#pragma GCC unroll 8
-    for (int v = 0; v < Vectors; ++v) right[v] = panel_vector(v);
+ private:
+  using Sums = std::conditional_t<is_fixed_point(F), Ints, Vec>[Rows][Vectors];
+  static constexpr Index kPanelStep = std::min(Vectors, kPanelVectors) * kLanes;
+
+  RegisterTile(const View& a, const float* panel)
+      : left_(a.data),
+        lower_left_(a.at(Rows > 3 ? 3 : 0)),
+        panel_(panel),
+        row_stride_(a.row_stride),
+        depth_stride_(is_fixed_point(F) ? 1 : a.depth_stride),
+        panel_size_((F == Format::kInt8 ? int8_weight_lanes(a.depth) : a.depth) * kPanel) {}
+
+  template <class Body>
+  static void each_cell(Body body) {
 #pragma GCC unroll 6
     for (int r = 0; r < Rows; ++r) {
-      const Vec x = splat(left[r * row_stride]);
 #pragma GCC unroll 8
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = multiply_add<F>(sums[r][v], x, right[v]);
+      for (int v = 0; v < Vectors; ++v) body(r, v);
     }
-    left += depth_stride;
-    panel += std::min(Vectors, kPanelVectors) * kLanes;
-  };
-  const Index depth = a.depth - (F == Format::kInt16), fetches = std::min(depth / 2, ahead.end - ahead.next);
-  const uintptr_t* lines = ahead.lines + ahead.next;
-  ahead.next += fetches;
-  for (Index i = 0; i < fetches; ++i) {
-    __builtin_prefetch(reinterpret_cast<const void*>(lines[i]), 0, 2);
-    step();
-    step();
   }
-  for (Index k = 2 * fetches; k < depth; ++k) step();
 
-  const Destination out = to;
-#pragma GCC unroll 6
-  for (int r = 0; r < Rows; ++r) {
+  float left(int r) const { return (r < 3 ? left_ : lower_left_)[r % 3 * row_stride_]; }
+  Vec right(int v) const { return load(panel_ + v / kPanelVectors * panel_size_ + v % kPanelVectors * kLanes); }
+
+  void step(Sums& sums) {
+    Vec rights[Vectors];
 #pragma GCC unroll 8
-    for (int v = 0; v < Vectors; ++v) {
-      const Index column = v * kLanes, count = v + 1 < Vectors ? kLanes : columns - column;
-      Vec sum = as_floats(sums[r][v]);
-      if constexpr (F == Format::kInt16) sum *= panel_vector(v) * left[r * row_stride];
-      if (out.addend) sum += load(out.addend + r * out.addend_stride + column, count);
-      store(out.data + r * out.stride + column, sum, count);
-    }
+    for (int v = 0; v < Vectors; ++v) rights[v] = right(v);
+    each_cell([&](int r, int v) { sums[r][v] = multiply_add<F>(sums[r][v], splat(left(r)), rights[v]); });
+    left_ += depth_stride_, lower_left_ += depth_stride_, panel_ += kPanelStep;
   }
-}
+
+  void add(Sums& sums, Index depth, Lookahead& ahead) {
+    const Index fetches = std::min(depth / 2, ahead.end - ahead.next);
+    const uintptr_t* lines = ahead.lines + ahead.next;
+    ahead.next += fetches;
+    for (Index i = 0; i < fetches; ++i) {
+      Lookahead::fetch(lines[i]);
+      step(sums);
+      step(sums);
+    }
+    for (Index k = 2 * fetches; k < depth; ++k) step(sums);
+  }
+
+  void start(Sums& sums) {
+    each_cell([&](int r, int v) { sums[r][v] = Ints(right(v)); });
+    panel_ += kPanelStep;
+  }
+
+  void add_runs(Sums& sums, Index depth, Lookahead& ahead) {
+    const auto add_run = [&](Index lanes) {
+      asm("" : "+r"(left_), "+r"(lower_left_));  // or GCC keeps an address for every row and lane, on the stack
+      Sums run;
+      start(run);
+#pragma GCC unroll 8
+      for (Index k = 0; k < lanes; ++k) step(run);
+      each_cell([&](int r, int v) { sums[r][v] += widened(run[r][v]); });
+    };
+    for (; depth >= kRun; depth -= kRun) {
+      if (ahead.next < ahead.end) Lookahead::fetch(ahead.lines[ahead.next++]);
+      add_run(kRun);
+    }
+    if (depth) add_run(depth);
+  }
+
+  void finish(const Sums& sums, Index last_count, const Destination out, bool adding) const {
+    Vec units[Vectors], unit;
+    each_cell([&](int r, int v) {
+      const Index column = v * kLanes, count = v + 1 < Vectors ? kLanes : last_count;
+      const Vec addend = adding ? load(out.addend + r * out.addend_stride + column, count) : Vec{};
+      float* to = out.data + r * out.stride + column;
+      if constexpr (is_fixed_point(F)) {
+        if (r == 0) units[v] = right(v);
+        if (v == 0) unit = splat(left(r));
+        store(to, times_plus(__builtin_convertvector(sums[r][v], Vec), units[v] * unit, addend), count);
+      } else {
+        store(to, sums[r][v] + addend, count);
+      }
+    });
+  }
+
+  const float *left_, *lower_left_, *panel_;  // x86 reaches three rows from one address
+  const Index row_stride_, depth_stride_, panel_size_;
+};
 
 using Tile = void (*)(const View&, const float*, Index, const Destination&, Lookahead&);
 
@@ -97,7 +154,8 @@ constexpr int kWideVectors = std::min(8, 64 / kLanes), kWide = kWideVectors * kL
 // By rows and then vectors, and the wide tile last.
 template <Format F, int... I>
 constexpr std::array<Tile, sizeof...(I) + 1> tiles_of(std::integer_sequence<int, I...>) {
-  return {multiply_tile<F, I / kPanelVectors + 1, I % kPanelVectors + 1>..., multiply_tile<F, 1, kWideVectors>};
+  return {RegisterTile<F, I / kPanelVectors + 1, I % kPanelVectors + 1>::multiply...,
+          RegisterTile<F, 1, kWideVectors>::multiply};
 }
 
 template <Format F>
@@ -106,15 +164,21 @@ constexpr auto kTiles = tiles_of<F>(std::make_integer_sequence<int, kTileRows * 
 inline Tile tile_for(Format format, Index rows, Index columns) {
   const Index shape =
       columns > kPanel ? kTileRows * kPanelVectors : (rows - 1) * kPanelVectors + (columns - 1) / kLanes;
+  if (format == Format::kInt8) return kTiles<Format::kInt8>[shape];
   if (format == kRounding) return kTiles<kRounding>[shape];
   if (format == kEstimating) return kTiles<kEstimating>[shape];
   return kTiles<Format::kFloat32>[shape];
 }
 
-inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& ahead) {
+// `a` is already in b's format. Weights that are read again and again, and overflow a cache, should be read `backwards`
+// every other time: what was read last is still there.
+inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& ahead, bool backwards = false) {
   const Index tiles = ceil_div(a.rows, kTileRows), shorter = a.rows / tiles, taller_tiles = a.rows % tiles;
-  for (Index column = 0, columns; column < b.rows(); column += columns) {
-    columns = a.rows == 1 && column + kWide <= b.rows() ? kWide : std::min<Index>(kPanel, b.rows() - column);
+  const Index wide = a.rows == 1 ? b.rows() / kWide : 0, strips = wide + ceil_div(b.rows() - wide * kWide, kPanel);
+  for (Index i = 0; i < strips; ++i) {
+    const Index strip = backwards ? strips - 1 - i : i;
+    const Index column = strip * kPanel + std::min(strip, wide) * (kWide - kPanel);
+    const Index columns = strip < wide ? kWide : std::min<Index>(kPanel, b.rows() - column);
     for (Index tile = 0, row = 0; tile < tiles; ++tile) {
       const Index rows = shorter + (tile < taller_tiles);
       tile_for(b.format(), rows, columns)(a.slice(row, rows), b.panel_from(column), columns, to.at(row, column), ahead);
@@ -132,7 +196,7 @@ inline void multiply(View a, const Packed& b, Destination to) {
   const Buffer compact(conflicts ? kRowBlock * a.depth : 0);
   for (Index row = 0; row < a.rows; row += kRowBlock) {
     if (row + kRowBlock < a.rows) ahead.add(block_at(row + kRowBlock));
-    const Encoded encoded(block_at(row), b.format());
+    const Encoded encoded(block_at(row), b.format(), Side::kLeft);
     View block = encoded.view();
     if (conflicts) {
       pack_panels(block, compact.data(), kRowBlock);

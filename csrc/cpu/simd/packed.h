@@ -57,12 +57,12 @@ class Packed {
   Packed(View matrix, Format format)
       : format_(format),
         rows_(matrix.rows),
-        depth_(lanes_deep(format, matrix.depth)),
+        depth_(lanes_deep(format, matrix.depth, Side::kRight)),
         panels_(round_up(rows_, kLanes) * depth_) {
     // Converted a few panels at a time, while they are in cache.
     const Index step = format == Format::kFloat32 ? rows_ : 4 * kPanel;
     for (Index first = 0; first < rows_; first += step) {
-      const Encoded part(matrix.slice(first, std::min(step, rows_ - first)), format);
+      const Encoded part(matrix.slice(first, std::min(step, rows_ - first)), format, Side::kRight);
       pack_panels(part.view(), panels_.data() + first * depth_, kPanel);
     }
   }

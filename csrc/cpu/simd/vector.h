@@ -69,6 +69,17 @@ inline void store(float* to, Vec v, Index count = kLanes) {
 #endif
 }
 
+// Rounds alike wherever it is inlined. Across a branch, a compiler fuses some copies of a * b + c and not others.
+inline Vec times_plus(Vec a, Vec b, Vec c) {
+#if defined(__FMA__)
+  return OPINSUM_X86(fmadd_ps)(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f32(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+
 // Both keep a NaN in x.
 #if defined(__x86_64__)
 inline Vec at_least(Vec x, Vec low) { return OPINSUM_X86(max_ps)(low, x); }
@@ -116,6 +127,23 @@ inline Vec every_other(Vec a, Vec b, std::integer_sequence<int, I...>) {
 
 constexpr std::make_integer_sequence<int, kLanes> kEachLane;
 
+template <class From, int... I>
+inline Vec permute(Vec v, From from, std::integer_sequence<int, I...>) {
+  return shuffle<from(I)...>(v, v);
+}
+
+// Lane i takes lane from(i).
+template <class From>
+inline Vec permute(Vec v, From from) {
+  return permute(v, from, kEachLane);
+}
+
+// Neighbouring blocks of `Width` lanes change places.
+template <int Width>
+inline Vec swap_lanes(Vec v) {
+  return permute(v, [](int lane) { return (lane ^ Width) % kLanes; });
+}
+
 inline void transpose(Vec (&rows)[kLanes]) {
 #pragma GCC unroll 4
   for (int round = 1; round < kLanes; round *= 2) {
@@ -132,9 +160,10 @@ inline void transpose(Vec (&rows)[kLanes]) {
 
 template <class Combine>
 inline float fold_lanes(Vec v, Combine combine) {
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2)
-    v = combine(every_other<0>(v, v, kEachLane), every_other<1>(v, v, kEachLane));
+  v = combine(v, swap_lanes<1>(v));
+  v = combine(v, swap_lanes<2>(v));
+  if (kLanes > 4) v = combine(v, swap_lanes<4>(v));
+  if (kLanes > 8) v = combine(v, swap_lanes<8>(v));
   return v[0];
 }
 

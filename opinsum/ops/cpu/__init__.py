@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.optim.adagrad import adagrad
 
 from opinsum import _cpu
-from opinsum.ops.cpu import search
+from opinsum.ops.cpu import layer, search
 from opinsum.ops.cpu.memory import recycling_last_output
 
 # A CPU is bound by arithmetic, and sources are longer than targets: it projects each step's context instead.
@@ -25,6 +25,7 @@ loss_forward = recycling_last_output(_cpu.loss_forward)
 loss_backward = _cpu.loss_backward
 topk = _cpu.topk
 adagrad_rows = _cpu.adagrad_rows
+Layer = layer.Layer
 BeamDecoder = search.BeamDecoder
 WordChooser = search.WordChooser
 

@@ -1,0 +1,121 @@
+import copy
+import pickle
+
+import pytest
+import torch
+from numerics import assert_close, twins
+from torch import nn
+
+from opinsum import eager, fused
+from opinsum.ops import cpu
+from opinsum.ops.lstm import Spans
+
+pytestmark = pytest.mark.usefixtures("no_grad")
+
+
+@pytest.fixture
+def no_grad():
+    with torch.no_grad():
+        yield
+
+
+def assert_quantized(got, want, tolerance=0.02):
+    assert_close(got, want, tolerance)
+    assert not torch.allclose(got.double(), want.double(), rtol=1e-4, atol=1e-5), "this ran in float32"
+
+
+@pytest.mark.parametrize("peephole", ["full", "diagonal", "none"])
+@pytest.mark.parametrize(("size", "hidden", "batch"), [(300, 150, 1), (33, 37, 53), (128, 64, 7)])
+def test_inference_in_float32_and_int8(instruction_set, peephole, size, hidden, batch):
+    layer, reference = twins("PeepholeLSTM", "cpu", size, hidden, bidirectional=True, peephole=peephole)
+    x, state, lengths = torch.randn(60, batch, size), torch.randn(2, 2, batch, hidden), torch.randint(61, (batch,))
+    want, final = reference(x.double(), tuple(state.double()), lengths)
+    for module, check in (layer, assert_close), (fused.quantize(layer), assert_quantized):
+        got, got_final = module(x, tuple(state), lengths)
+        check(got, want)
+        check(torch.stack(got_final), torch.stack(final))
+
+
+@pytest.mark.parametrize("peephole", ["full", "diagonal", "none"])
+def test_cells_and_stacks_within_another_module(peephole):
+    parts = fused.PeepholeLSTMCell(40, 50, peephole=peephole), fused.PeepholeLSTM(40, 50, 2, False, peephole=peephole)
+    quantized, x = fused.quantize(nn.ModuleList(parts)), torch.randn(30, 40)
+    for part, own in zip(parts, quantized, strict=True):
+        assert_quantized(own(x)[0], part(x)[0])
+        assert "int8" in repr(own) and "int8" not in repr(part)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 32, 70, 1000])
+def test_no_sum_overflows_when_inputs_line_up_with_weights(instruction_set, size):
+    """The candidate gate alone is open, and it reads rows that are flat, or spiked, just as the inputs are."""
+    signs, spikes = torch.randn(20, size).sign(), (torch.rand(20, size) < torch.linspace(0, 1, 20)[:, None]).float()
+    spikes[:, :2] = 1
+    x = torch.cat([signs, spikes, -spikes, signs * spikes])
+    cell = fused.PeepholeLSTMCell(size, len(x), peephole="none")
+    cell.bias_hh.zero_()
+    cell.bias_ih.fill_(30).view(4, -1)[2] = 0
+    cell.weight_ih.zero_().view(4, -1, size)[2] = x / x.square().sum(1, keepdim=True)
+    got, want = (module(x)[1].diag() for module in (fused.quantize(cell), cell))
+    torch.testing.assert_close(got, want, rtol=0.02, atol=0)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_inputs_of_any_magnitude(instruction_set, scale):
+    cell, x = fused.PeepholeLSTMCell(70, 20, bias=False), torch.randn(9, 70) * scale
+    cell.weight_ih /= scale
+    assert_quantized(fused.quantize(cell)(x)[0], cell(x)[0])
+
+
+@pytest.mark.parametrize("prepare", [lambda layer: layer, fused.quantize], ids=["float32", "int8"])
+def test_a_span_is_the_same_bits_whatever_lies_beside_it(instruction_set, set_threads, prepare):
+    layer = prepare(fused.PeepholeLSTM(70, 45, bidirectional=True))
+    lengths = torch.randint(1, 20, (110,))
+    starts, rows = lengths.cumsum(0) - lengths, torch.randn(int(lengths.sum()), 70)
+    rows[starts[0]] *= 1e6
+    rows[starts[1], 69] = torch.nan
+    set_threads(3)
+    together = layer.over_spans(rows, Spans(starts, lengths, True))[0].split(lengths.tolist())
+    set_threads(1)
+    assert together[1][0].isnan().all()
+    for span in 0, 2, 50, 109:
+        assert torch.equal(together[span], layer(rows.split(lengths.tolist())[span])[0])
+
+
+def test_float32_sees_every_kind_of_update():
+    layer, x = fused.PeepholeLSTM(5, 6), torch.randn(4, 2, 5)
+    for edit in (lambda w: w.mul_(2)), (lambda w: w.data.add_(1)), (lambda w: w.detach().numpy().fill(0.1)):
+        layer(x)
+        edit(layer.weight_hh_l0)
+        assert torch.equal(layer(x)[0], copy.deepcopy(layer)(x)[0])
+
+
+def test_int8_packs_once_and_again_after_loading(monkeypatch):
+    packed, pack = [], cpu.Layer
+    monkeypatch.setattr(cpu, "Layer", lambda *arguments, **options: packed.append(1) or pack(*arguments, **options))
+    other, x = fused.PeepholeLSTM(20, 30), torch.randn(4, 2, 20)
+    with torch.inference_mode():
+        layer = fused.quantize(fused.PeepholeLSTM(20, 30))
+        assert torch.equal(layer(x)[0], layer(x)[0]) and len(packed) == 1
+    layer.load_state_dict(other.state_dict())
+    want = fused.quantize(other)(x)[0]
+    for same in layer, copy.deepcopy(layer), pickle.loads(pickle.dumps(layer)):
+        assert torch.equal(same(x)[0], want)
+
+
+def test_a_gradient_runs_on_the_float_weights():
+    layer, x = fused.PeepholeLSTM(5, 6), torch.randn(4, 2, 5, requires_grad=True)
+    with torch.enable_grad():
+        got, want = (torch.autograd.grad(module(x)[0].sum(), x)[0] for module in (fused.quantize(layer), layer))
+    assert torch.equal(got, want) and layer.training and layer.weight_ih_l0.requires_grad
+
+
+def test_bad_arguments():
+    for module in nn.LSTM(2, 3), eager.PeepholeLSTM(2, 3):
+        with pytest.raises(TypeError, match=r"holds no opinsum\.fused"):
+            fused.quantize(module)
+    with pytest.raises(ValueError, match="CPU"):
+        fused.quantize(fused.PeepholeLSTM(2, 3, device="meta"))
+    with pytest.raises(TypeError, match="float64"):
+        fused.quantize(fused.PeepholeLSTM(2, 3).double())
+    with pytest.raises(ValueError, match="input size"):
+        fused.quantize(fused.PeepholeLSTM(2, 3)).over_spans(torch.zeros(4, 5), Spans.of_padded(2, 2, None, "cpu"))
