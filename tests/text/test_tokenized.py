@@ -66,7 +66,9 @@ def test_sentiment(text, sign):
 
 
 def test_names_and_rare_words_are_copied_through_placeholders():
-    vocabulary = Vocabulary.build(corpus_of("a fine turn from Meg Ryan , and she shines in this ."), 200)
+    vocabulary = Vocabulary.build(
+        corpus_of("a fine turn from Meg Ryan , and she shines in this ."), 200, rules=film_rules()
+    )
     assert "ryan" not in vocabulary.ids
     units = ["A fine turn from Ada Quill.", "Quill shines in this zany Zed.", "Zany, and Quill shines."]
     encoding = vocabulary.encode(corpus_of(*units, title="Zed", references=["Quill shines in zany, odd Zed"]))
