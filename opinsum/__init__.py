@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opinsum import eager, fused, importance, ops
-    from opinsum.corpus import Cluster, read_clusters
+    from opinsum.corpus import Cluster
     from opinsum.errors import OpinsumError
+    from opinsum.inputs import read_clusters
     from opinsum.summarizer import Summarizer
     from opinsum.summary import Summary
     from opinsum.training import train
@@ -30,7 +31,7 @@ _HOMES = {
     "OpinsumError": "errors",
     "Summarizer": "summarizer",
     "Summary": "summary",
-    "read_clusters": "corpus",
+    "read_clusters": "inputs",
     "train": "training",
 }
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from opinsum.errors import OpinsumError
+
 if TYPE_CHECKING:
     from opinsum.corpus import Cluster
 
@@ -39,17 +41,44 @@ def _columns(name: str, help: str) -> Any:
 
 
 def _reader(
-    text: Annotated[list[str] | None, _columns("--text", "The reviews' column. May be repeated.")] = None,
-    group: Annotated[str | None, _columns("--group", "One summary for each value of this column.")] = None,
+    text: Annotated[list[str] | None, _columns("--text", "The reviews' column. Several are pooled.")] = None,
+    question: Annotated[
+        list[str] | None, _columns("--question", "A survey's question, summarised on its own. May be repeated.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, _columns("--group", "One summary for each value of this column. May be repeated.")
+    ] = None,
     title: Annotated[str | None, _columns("--title", "The subject's name, if not its group.")] = None,
-    rating: Annotated[list[str] | None, _columns("--rating", "Ratings; one for each --text.")] = None,
+    rating: Annotated[list[str] | None, _columns("--rating", "Ratings, if not obvious; one for each --text.")] = None,
+    no_rating: Annotated[bool, Option("--no-rating", help="Read no ratings, even from an obvious column.")] = False,
+    scale: Annotated[
+        str | None, Option("--scale", metavar="N", help="The best rating, such as 10; or worst and best, such as 5-1.")
+    ] = None,
     separate: Annotated[bool, Option("--separate", help="Take each row or line as a subject of its own.")] = False,
     kind: Annotated[str | None, Option("--kind", metavar="KIND", help="reviews, or arguments.")] = None,
+    encoding: Annotated[
+        str | None, Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251 or gbk.")
+    ] = None,
+    sheet: Annotated[
+        list[str] | None, Option("--sheet", metavar="NAME", help="Read this sheet of a workbook. May be repeated.")
+    ] = None,
 ) -> Read:
-    import opinsum
+    from opinsum.inputs import read_clusters
 
+    if rating and no_rating:
+        raise OpinsumError("give --rating or --no-rating, not both")
     return partial(
-        opinsum.read_clusters, text=text, group=group, title=title, rating=rating, separate=separate, kind=kind
+        read_clusters,
+        text=text,
+        question=question,
+        group=group,
+        title=title,
+        rating=False if no_rating else rating,
+        scale=scale,
+        separate=separate,
+        kind=kind,
+        encoding=encoding,
+        sheet=sheet,
     )
 
 

@@ -1,129 +1,143 @@
 """Which column holds what: those the user named, and those that are obvious."""
 
-import logging
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from typing import Any
+from dataclasses import dataclass, replace
 
-from opinsum.corpus.cells import as_list, is_list
+from opinsum.corpus.cells import is_list
 from opinsum.corpus.limits import MAX_COLUMNS
+from opinsum.corpus.names import fold, is_question, is_text_name, listed, matches
+from opinsum.corpus.obvious import Sample
+from opinsum.corpus.skipped import Guesses
+from opinsum.corpus.table import Record, Table
 from opinsum.errors import OpinsumError
-
-Record = Mapping[str, Any]
-
-log = logging.getLogger(__name__)
-
-_TEXT_NAMES = {"review", "reviewtext", "reviewbody", "reviewcontent", "text", "body", "content", "comment", "unit"}
-_PROSE_WORDS = 4  # a column of reviews averages at least this many words
-_LISTED_COLUMNS = 40
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Column names. With `separate`, each record is a cluster of its own, named by its `id` column."""
+    """Column names. With `separate`, each record is a cluster of its own, named by its `id` column.
+
+    With `by_question`, each column in `text` is summarised on its own.
+    `guess_rating` asks for an obvious rating column; once resolved, it says that `rating` was found that way.
+    """
 
     text: Sequence[str] = ()
-    group: str | None = None
+    group: Sequence[str] = ()
     title: str | None = None
     rating: Sequence[str] = ()
     summary: Sequence[str] = ()
     separate: bool = False
+    by_question: bool = False
+    guess_rating: bool = False
     id: str | None = None
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.text, self.group, self.title, *self.rating, *self.summary) if name]
+        return [name for name in (*self.text, *self.group, self.title, *self.rating, *self.summary) if name]
 
-    def is_header(self, cells: Sequence[str]) -> bool:
-        """Whether a row names every column asked for or, if none was, a usual column of reviews."""
-        if self.named:
-            return all(_matches(name, cells) for name in self.named)
-        return any(_fold(cell) in _TEXT_NAMES for cell in cells) and not any(cell.isdigit() for cell in cells)
+    def are_in(self, names: Sequence[str]) -> bool:
+        return all(matches(name, names) for name in self.named)
 
-    def resolve(self, sample: Sequence[Record], source: str) -> "Columns":
-        """The names as `source` spells them, with the obvious ones filled in."""
-        names = list(dict.fromkeys(name for record in sample for name in record))
-        check_width(names, source)
+    def text_among(self, names: Sequence[str]) -> list[str]:
+        """The columns of reviews, as far as the names alone tell."""
+        if self.text:
+            return [found for name in self.text for found in matches(name, names)]
+        return list(filter(is_text_name, names))
+
+    def resolve(self, table: Table, guesses: Guesses) -> "Columns":
+        """The names as the table spells them, with the obvious ones filled in from its sample."""
+        names = names_in(table.sample)
+        check_width(names, table.name)
 
         def find(*wanted: str) -> list[str]:
-            for name in wanted:
-                if not _matches(name, names):
-                    raise OpinsumError(f"{source}: no column {name!r}; {_listed(names)}")
-            return list(dict.fromkeys(found for name in wanted for found in _matches(name, names)))
+            return list(dict.fromkeys(found for name in wanted for found in _find(name, names, table)))
 
-        def find_one(wanted: str | None) -> str | None:
-            found = find(wanted) if wanted else []
-            if len(found) > 1:
-                raise OpinsumError(f"{source}: {wanted!r} could be any of {', '.join(map(repr, found))}")
-            return found[0] if found else None
+        def find_one(wanted: str) -> str:
+            first, *others = find(wanted)
+            if others:
+                raise OpinsumError(f"{table.name}: {wanted!r} could be any of {', '.join(map(repr, [first, *others]))}")
+            return first
 
-        def usual(*choices: str) -> list[str]:
-            return [found for name in choices for found in _matches(name, names)] if holds_clusters else []
+        found = replace(
+            self,
+            group=list(dict.fromkeys(map(find_one, self.group))),
+            title=self.title and find_one(self.title),
+            rating=find(*self.rating),
+            summary=find(*self.summary),
+            text=find(*self.text),
+            id=next(iter(matches("id", names)), None),
+        )
+        free = Sample(table.sample, [name for name in names if name not in found.named], table.labels)
+        if not found.text:
+            text = _obvious_text(free, table, names, guesses)
+            found = replace(found, text=text, by_question=len(text) > 1)
+        first = found.text[0]
+        if fold(first) == "units" or any(is_list(record.get(first)) for record in table.sample):
+            return found._for_whole_clusters(names)
+        if found.guess_rating:
+            found = replace(found, rating=_obvious_rating(free, table, guesses) if len(found.text) == 1 else [])
+        found = replace(found, separate=not found.group and (found.separate or bool(found.summary)))
+        if not (found.group or found.separate or found.by_question) and len(names) > len(found.text) + len(
+            found.rating
+        ):
+            guesses.add(table.name, "all rows are read as one subject; --group COLUMN gives a summary for each")
+        return found
 
-        group, title = find_one(self.group), find_one(self.title)
-        rating, summary = find(*self.rating), find(*self.summary)
-        free = [name for name in names if name not in (group, title, *rating, *summary)]
-        text = find(*self.text) or [_obvious_text(free, sample, source, names)]
-        holds_clusters = _fold(text[0]) == "units" or any(is_list(record.get(text[0])) for record in sample)
-        separate = not group and (self.separate or holds_clusters or bool(summary))
-        if not (group or separate) and len(names) > len(text) + len(rating):
-            log.info(f"{source}: all rows are read as one subject; --group COLUMN gives a summary for each")
-        return Columns(
-            text=text,
-            group=group,
-            title=title or next(iter(usual("title")), None),
-            rating=rating or usual("ratings"),
-            summary=summary or usual("summary", "summaries", "references"),
-            separate=separate,
-            id=next(iter(_matches("id", names)), None),
+    def _for_whole_clusters(self, names: Sequence[str]) -> "Columns":
+        """Where a record holds a list of reviews, its other fields have fixed names."""
+        return replace(
+            self,
+            title=self.title or next(iter(matches("title", names)), None),
+            rating=matches("ratings", names) if self.guess_rating else self.rating,
+            summary=self.summary
+            or [found for name in ("summary", "summaries", "references") for found in matches(name, names)],
+            separate=not self.group,
+            guess_rating=False,
         )
 
 
-def check_width(names: Sequence[str], place: str) -> None:
+def names_in(records: Sequence[Record]) -> list[str]:
+    return list(dict.fromkeys(name for record in records for name in record))
+
+
+def check_width(names: Sequence[object], place: object) -> None:
     if len(names) > MAX_COLUMNS:
         raise OpinsumError(f"{place}: {len(names):,} columns are over the limit of {MAX_COLUMNS:,}")
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_\ufeff-]", "", name).casefold()
+def _find(wanted: str, names: Sequence[str], table: Table) -> list[str]:
+    labelled = matches(wanted, list(table.labels.values()))
+    found = matches(wanted, names) or [name for name, label in table.labels.items() if label in labelled]
+    if not found:
+        raise OpinsumError(f"{table.name}: no column {wanted!r}; {_listed(names, table.labels)}")
+    return found
 
 
-def _matches(wanted: str, names: Sequence[str]) -> list[str]:
-    """The exact name; or else those that differ in case and spacing; or else those that fit it as a pattern."""
-    if wanted in names:
-        return [wanted]
-    folded = _fold(wanted)
-    return [name for name in names if _fold(name) == folded] or [
-        name for name in names if "*" in wanted and fnmatchcase(_fold(name), folded)
-    ]
+def _listed(names: Sequence[str], labels: Mapping[str, str]) -> str:
+    return listed(
+        [f"{name} ({labels[name]})" if fold(labels.get(name, name)) != fold(name) else name for name in names]
+    )
 
 
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:60]) for name in names[:_LISTED_COLUMNS])
-    return f"the columns are {shown}{', ...' if len(names) > _LISTED_COLUMNS else ''}"
+def _obvious_text(free: Sample, table: Table, names: Sequence[str], guesses: Guesses) -> list[str]:
+    text = free.text_columns()
+    if not text:
+        option = (
+            "--question or --text" if any(is_question(table.labels.get(name, name)) for name in names) else "--text"
+        )
+        first = "add a row of column names if there is none, or " if any(map(free.lacks_header, free.names)) else ""
+        raise OpinsumError(
+            f"{table.name}: {first}say which column holds the reviews, with {option}; {_listed(names, table.labels)}"
+        )
+    if len(text) > 1:
+        guesses.add(table.name, f"summarising each of {', '.join(map(repr, text))}; --question COLUMN picks others")
+    elif not is_text_name(text[0]):
+        guesses.add(table.name, f"reading the reviews in column {text[0]!r}; --text COLUMN picks another")
+    return text
 
 
-def _obvious_text(free: Sequence[str], sample: Sequence[Record], source: str, names: Sequence[str]) -> str:
-    """The one column with a usual name, or else the one with far more prose than any other."""
-    if "units" in free and any(is_list(record.get("units")) for record in sample):
-        return "units"
-    words = {name: _mean_words(name, sample) for name in free}
-    usual = [name for name in free if _fold(name).removesuffix("s") in _TEXT_NAMES]
-    usual = [name for name in usual if words[name]] or usual[: len(free) == 1]
-    if len(usual) == 1:
-        return usual[0]
-    best, *others = sorted(usual or free, key=words.__getitem__, reverse=True) or [""]
-    is_prose = words.get(best, 0) >= max([_PROSE_WORDS, *(2 * words[name] for name in others)])
-    # A name as long as a review is one: the file has no header.
-    if not is_prose or len(best.split()) >= _PROSE_WORDS:
-        raise OpinsumError(f"{source}: say which column holds the reviews, with --text; {_listed(names)}")
-    log.info(f"{source}: reading the reviews in column {best!r}")
-    return best
-
-
-def _mean_words(name: str, sample: Sequence[Record]) -> float:
-    """Words a record. A repeated value counts once, or a product's long name would pass for prose."""
-    texts = {value for record in sample for value in as_list(record.get(name)) if isinstance(value, str)}
-    return sum(len(re.findall(r"[^\W\d_]+", text[:1000])) for text in texts) / len(sample)
+def _obvious_rating(free: Sample, table: Table, guesses: Guesses) -> list[str]:
+    rating = free.rating_columns()
+    if len(rating) > 1:
+        guesses.add(table.name, f"no ratings are read; --rating COLUMN picks one of {', '.join(map(repr, rating))}")
+        return []
+    return rating

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from opinsum.corpus.columns import Record
 from opinsum.corpus.files import File, lines
+from opinsum.corpus.table import Place, Record
 from opinsum.errors import OpinsumError
 
 _TREEBANK_SYMBOLS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
@@ -49,18 +49,18 @@ def _untokenise(text: str) -> str:
     return _TREEBANK_SPACE.sub("", " ".join(_TREEBANK_SYMBOLS.get(token, token) for token in text.split()))
 
 
-def read_story(file: File) -> Record:
+def read_story(file: File, encoding: str | None) -> Record:
     """The paragraphs are the units, and the highlights together are the summary."""
-    article, *highlights = (part.strip() for part in file.read_text().split("@highlight"))
+    article, *highlights = (part.strip() for part in file.read_text(encoding).split("@highlight"))
     sentences = [text if text.endswith((".", "!", "?")) else f"{text}." for text in highlights if text]
     return {"id": file.id, "units": [line for line in lines(article) if line.strip()], "summary": " ".join(sentences)}
 
 
-def read_parallel(source: File, references: Sequence[File]) -> Iterator[tuple[str, Record]]:
+def read_parallel(source: File, references: Sequence[File], encoding: str | None) -> Iterator[tuple[Place, Record]]:
     """Line n of each reference file summarises line n of the source."""
     files = [source, *references]
-    for number, texts in enumerate(zip_longest(*(lines(file.read_text()) for file in files)), 1):
+    for number, texts in enumerate(zip_longest(*(lines(file.read_text(encoding)) for file in files)), 1):
         if None not in texts:
-            yield f"{source.name}, line {number}", {"units": texts[:1], "summary": texts[1:]}
+            yield Place(source.name, "line", number), {"units": texts[:1], "summary": texts[1:]}
         elif longer := [file for file, text in zip(files, texts, strict=True) if text and text.strip()]:
             raise OpinsumError(f"{longer[0].name}, line {number}: {files[texts.index(None)].name} has no such line")

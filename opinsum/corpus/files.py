@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import re
@@ -13,11 +14,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
+from opinsum.corpus.decoding import decode
 from opinsum.corpus.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from opinsum.corpus.skipped import Skipped
 from opinsum.errors import OpinsumError
@@ -31,8 +32,8 @@ _KNOWN = JSON | DELIMITED | WORKBOOK | {PARQUET, STORY, GOLD, ".txt", ".data"}
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TAR = (".tar", ".tgz", *(f".tar{suffix}" for suffix in _DECOMPRESSORS))
 _DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_CHUNK_BYTES = 2**18
 _HIDDEN = (".", "~$", "__MACOSX")
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 _LINE = re.compile(r"[^\r\n]+(?:\r{0,2}\n|\r)?|\r{0,2}\n|\r")  # CR CR LF: text mode on Windows, applied twice
 
 
@@ -62,30 +63,23 @@ class File:
 
     def read_bytes(self) -> bytes:
         expand = _DECOMPRESSORS.get(self.path.suffix.lower(), nullcontext)
+        data = io.BytesIO()
         with self.open() as stored, unpacking(self.name), expand(stored) as stream:
-            data: bytes = stream.read(MAX_FILE_BYTES + 1)
-        check_size(self.name, len(data))
-        return data
+            while chunk := stream.read(_CHUNK_BYTES):  # one read up to the limit would reserve all of it
+                data.write(chunk)
+                check_size(self.name, data.tell())
+        return data.getvalue()
 
-    def read_text(self) -> str:
-        # The smallest sample, so that valid UTF-8 is never outvoted for being full of emoji or symbols.
-        decoded = from_bytes(
-            self.read_bytes(), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-        ).best()
-        if decoded is None:
-            raise OpinsumError(f"{self.name}: not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-        text = str(decoded)
-        if (nul := text.find("\0")) >= 0:
-            line = text.count("\n", 0, nul) + 1
-            raise OpinsumError(f"{self.name}, line {line}: a NUL byte, so this is not text; save it as UTF-8")
+    def read_text(self, encoding: str | None = None) -> str:
+        text = decode(self.read_bytes(), self.name, encoding)
         if max(text.count("\n"), text.count("\r")) > MAX_FILE_LINES:
             raise OpinsumError(f"{self.name}: has more than the limit of {MAX_FILE_LINES:,} lines; split it")
         return text
 
 
-def lines(text: str) -> Iterator[str]:
+def lines(text: str, start: int = 0) -> Iterator[str]:
     """The lines with their ends, made one at a time; `io.StringIO` would first copy the text at 4 bytes a character."""
-    return (match[0] for match in _LINE.finditer(text))
+    return map(itemgetter(0), _LINE.finditer(text, start))
 
 
 def check_size(name: str, size: int) -> None:

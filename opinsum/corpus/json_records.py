@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 from opinsum.corpus.cells import describe, is_list
-from opinsum.corpus.columns import Record
 from opinsum.corpus.corpora import from_paper_format
 from opinsum.corpus.limits import MAX_NESTING
+from opinsum.corpus.table import Place, Record
 from opinsum.errors import OpinsumError
 
 _DECODER = json.JSONDecoder(parse_float=Decimal)  # so that the id 1.10 stays as typed
@@ -23,7 +23,7 @@ def looks_like_json(text: str) -> bool:
     return bool(_OPENING.match(text))
 
 
-def read_json(name: str, text: str) -> Iterator[tuple[str, Record]]:
+def read_json(name: str, text: str) -> Iterator[tuple[Place, Record]]:
     """Any run of values. An array of records stands for those records, as does a lone object wrapped around one."""
     scanner = _Scanner(name, text)
     while not scanner.at_end():
@@ -36,7 +36,7 @@ def read_json(name: str, text: str) -> Iterator[tuple[str, Record]]:
         first = scanner.values_read == 0
         place, value = scanner.value()
         if first and scanner.at_end() and (wrapped := _wrapped_records(value)):
-            yield from (as_record(f"{name}, record {number}", item) for number, item in enumerate(wrapped, 1))
+            yield from (as_record(Place(name, "record", number), item) for number, item in enumerate(wrapped, 1))
         else:
             yield as_record(place, value)
 
@@ -47,11 +47,12 @@ class _Scanner:
     def __init__(self, name: str, text: str) -> None:
         self._name, self._text = name, text
         self._line = 1
+        self._has_lines = text.find("\n", 0, -1) >= 0
         self.position = self.values_read = 0
 
     @property
-    def _place(self) -> str:
-        return f"{self._name}, line {self._line}"
+    def _place(self) -> Place:
+        return Place(self._name, "line", self._line, self._line if self._has_lines else 0)
 
     def _move_to(self, position: int) -> None:
         self._line += self._text.count("\n", self.position, position)
@@ -69,7 +70,7 @@ class _Scanner:
         self.position += 1
         return self._text[self.position - 1]
 
-    def value(self) -> tuple[str, Any]:
+    def value(self) -> tuple[Place, Any]:
         self.at_end()
         place = self._place
         try:
@@ -94,7 +95,7 @@ def _wrapped_records(value: Any) -> list[Any]:
     return arrays[0] if len(arrays) == 1 else []
 
 
-def as_record(place: str, value: Any) -> tuple[str, Record]:
+def as_record(place: Place, value: Any) -> tuple[Place, Record]:
     """A bare list is one cluster's units, and a bare string is one review."""
     try:
         if isinstance(value, Mapping):

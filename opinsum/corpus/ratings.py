@@ -1,50 +1,50 @@
-"""Ratings, however they are written, as stars out of 5."""
+"""One rating, however it is written."""
 
-import logging
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
-from opinsum.corpus.cluster import Cluster
-from opinsum.corpus.skipped import Skipped
+SCALE_IN_NAME = re.compile(r"(?:\b[01]\s*(?:-|–|to)\s*|out[ _]of[ _]|/\s*)(\d{1,3})\b", re.IGNORECASE)
 
-log = logging.getLogger(__name__)
+_NUMBER = r"\d{1,9}(?:[.,]\d+)?(?:e[-+]?\d\d?)?"
+_RATING = re.compile(
+    rf"""(?:(?:rated|rating|score):?\s*)?
+    (?P<number>[-+]?{_NUMBER})\s*(?P<half>½)?
+    (?P<stars>[\s-]*(?:stars?|sterne?n?|étoiles?|estrellas?|estrelas?|stell[ae]|sterren|[★⭐]))?
+    (?:\s*(?:/|out\ of|of|von|sur|de|su|van)\s*(?P<out_of>{_NUMBER})|\s*(?P<percent>%))?
+    (?P<label>[\s.:=(–—-]+[^\W\d][^\d]*|[\s.★☆⭐]*)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DRAWN = re.compile(r"(?P<full>[★⭐🌟*]*)(?P<half>½?)(?P<empty>[☆✩]*)")
+_LABEL_MARK = re.compile(r"\s*[-–—:=(.]")
+_LONGEST = 80
 
-_NUMBER = r"(\d{1,9}(?:[.,]\d+)?(?:e[-+]?\d\d?)?)"
-_RATING = re.compile(rf"([-+]?){_NUMBER}(?:\s*(?:/|out of|of)\s*{_NUMBER})?\s*(?:stars?|%)?", re.IGNORECASE)
-_SCALES = (5, 10, 100)
-_SHARE_ON_SCALE = 0.9  # so that a mistyped 55 cannot turn a column of stars into percentages
+
+class Rating(NamedTuple):
+    """`out_of` is 0 where the rating does not state its scale. Stars are out of 5, unless some have more."""
+
+    number: float
+    out_of: float = 0
+    in_stars: bool = False
 
 
-def as_rating(text: str) -> float | None:
-    """Reads 4, 4,5, "4 stars" and "★★★★". A fraction, such as 8/10, is put on a scale of 5."""
-    if "★" in text and not text.strip("★☆"):
-        return text.count("★")
+@lru_cache(maxsize=4096)
+def as_rating(text: str) -> Rating | None:
+    """Reads 4, 4,5, 3½, 8/10, 80%, "Rated 4 out of 5", "4 stars", "5 - Excellent" and "★★★★☆"."""
+    if not text or len(text) > _LONGEST:
+        return None
+    text = text.replace("\ufe0f", "").replace("−", "-")  # emoji carry the first; the second is a true minus
+    if drawn := _DRAWN.fullmatch(text.replace(" ", "")):
+        stars = len(drawn["full"]) + len(drawn["half"]) / 2
+        return Rating(stars, 10 if drawn["empty"] and len(drawn[0]) == 10 else 0, True) if stars else None
     if not (match := _RATING.fullmatch(text)):
         return None
-    sign, number, scale = (part.replace(",", ".") for part in match.groups(default="5"))
-    return float(sign + number) * (5 / float(scale)) if float(scale) else None
+    out_of = 100 if match["percent"] else _as_number(match["out_of"] or "0")
+    is_counted = any(map(str.isalpha, match["label"])) and not _LABEL_MARK.match(match["label"])
+    if (match["out_of"] and not out_of) or (is_counted and not (out_of or match["stars"])):
+        return None  # 3/0, or "3 people"
+    return Rating(_as_number(match["number"]) + bool(match["half"]) / 2, out_of, bool(match["stars"]))
 
 
-def to_stars(clusters: list[Cluster], skipped: Skipped) -> None:
-    """Rescale in place. Only the whole input shows its scale: one film's 3, 4 and 5 may be out of 10."""
-    ratings = sorted(rating for cluster in clusters for rating in cluster.ratings or () if rating is not None)
-    if not ratings:
-        return
-    if -1 <= ratings[0] < 1 and ratings[-1] <= 1:
-        low, high, fewest_stars = (-1 if ratings[0] < 0 else 0), 1, 1
-    else:
-        usual_top = ratings[int(_SHARE_ON_SCALE * len(ratings))]
-        low, high, fewest_stars = 0, next((top for top in _SCALES if usual_top <= top), _SCALES[-1]), 0
-    if high != 5:
-        log.info(f"ratings are read on a scale from {low} to {high}")
-
-    def stars(rating: float | None, cluster: Cluster) -> float | None:
-        if rating is None:
-            return None
-        if not low <= rating <= high:
-            skipped.add("rating", f"outside {low} to {high}", f"{rating:g} for {cluster.id}")
-            return None
-        return fewest_stars + (rating - low) * ((5 - fewest_stars) / (high - low))
-
-    for cluster in clusters:
-        if cluster.ratings:
-            cluster.ratings = [stars(rating, cluster) for rating in cluster.ratings]
+def _as_number(text: str) -> float:
+    return float(text.replace(",", "."))

@@ -1,143 +1,99 @@
-"""Any source to clusters: the choice of reader for each file."""
+"""Any source to clusters."""
 
 import os
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
 
-from opinsum.corpus import files
-from opinsum.corpus.cells import as_list, as_text, is_list
+from opinsum.corpus.cells import as_list, is_list
 from opinsum.corpus.cluster import Cluster, Kind, as_kind
 from opinsum.corpus.collector import Collector
-from opinsum.corpus.columns import Columns, Record
-from opinsum.corpus.corpora import read_parallel, read_story
-from opinsum.corpus.files import File, find_files, lines
-from opinsum.corpus.json_records import as_record, looks_like_json, read_json
-from opinsum.corpus.ratings import to_stars
-from opinsum.corpus.skipped import Skipped
-from opinsum.corpus.tables import Table, read_delimited, read_frame, read_parquet, read_workbook
+from opinsum.corpus.columns import Columns
+from opinsum.corpus.decoding import check_encoding
+from opinsum.corpus.frames import read_frame
+from opinsum.corpus.scales import Scale, Scaler, Stances
+from opinsum.corpus.skipped import Guesses, Skipped
+from opinsum.corpus.sources import Sources, is_path
+from opinsum.corpus.table import Record
 from opinsum.errors import OpinsumError
 
 Names = str | Sequence[str] | None
 PathLike = str | os.PathLike[str]
-
-_BARE_NAMES = re.compile(r'"?\w*"?([\t,;|]"?\w+"?)+[\r\n]')  # prose would have a space after its commas
 
 
 def read_clusters(
     source: Any,
     *,
     text: Names = None,
-    group: str | None = None,
+    question: Names = None,
+    group: Names = None,
     title: str | None = None,
-    rating: Names = None,
+    rating: Names | Literal[False] = None,
     summary: Names = None,
     separate: bool = False,
     kind: Kind | None = None,
+    scale: float | str | None = None,
+    encoding: str | None = None,
+    sheet: Names = None,
     references: PathLike | Sequence[PathLike] | None = None,
+    stances: Stances | None = None,
 ) -> list[Cluster]:
     """Read all of `source`, so that a fault anywhere in it is found before any work is done.
 
     `source` is a file, a folder, "-" for standard input, a data frame, or a list of paths, dicts or clusters.
-    `text`, `group`, `title`, `rating` and `summary` name columns. With `separate`, each row or line is a cluster.
-    Line n of each file in `references` summarises line n of `source`. What is skipped is logged as a warning.
+    `text`, `question`, `group`, `title`, `rating` and `summary` name columns; each `question` is summarised on its
+    own, and `rating=False` reads no ratings. With `separate`, each row or line is a cluster.
+    `scale` is the best rating, such as 10, or the worst and the best, such as "5-1". Where it has to be guessed, it
+    is checked against `stances`, which gives 1 for each text that praises and -1 for each that complains.
+    Line n of each file in `references` summarises line n of `source`.
+    What is guessed is logged, and what is skipped is logged as a warning.
     """
-    columns = Columns(_names(text), group, title, _names(rating), _names(summary), separate)
-    kind = kind and as_kind(kind)
-    skipped = Skipped()
-    collector = Collector(skipped)
+    if text and question:
+        raise OpinsumError("give --text to pool columns or --question to keep them apart, not both")
+    if encoding:
+        check_encoding(encoding)
+    columns = Columns(
+        text=_names(text or question),
+        group=_names(group),
+        title=title,
+        rating=_names(rating or None),
+        summary=_names(summary),
+        separate=separate,
+        by_question=bool(question),
+        guess_rating=not rating and rating is not False and kind != "arguments",
+    )
+    skipped, guesses = Skipped(), Guesses()
+    scaler = Scaler(None if scale is None else Scale.parse(scale), stances, skipped, guesses)
+    collector = Collector(columns, as_kind(kind) if kind else None, scaler, skipped, guesses)
+    sources = Sources(columns, skipped, encoding, _names(sheet))
     items = _items(source)
-    gold: list[tuple[str, str]] = []
-    tables = _parallel(items, references, skipped) if references else _tables(items, columns, skipped, gold)
-    for table in tables:
-        collector.add_table(table, columns)
-    _attach_gold(collector.clusters, gold)
-    for cluster in collector.clusters:
-        cluster.kind = kind or cluster.kind
-    to_stars(collector.clusters, skipped)
+    for table in sources.parallel(items, as_list(references)) if references else sources.tables(items):
+        collector.add_table(table)
+    clusters = collector.finish()
+    for cluster in clusters:
+        cluster.references += sources.gold.get(cluster.id.rpartition("/")[2], [])
+    guesses.report()
     skipped.report()
-    if not collector.clusters:
-        raise OpinsumError(f"{', '.join(str(item) for item in items if _is_path(item)) or 'input'}: no reviews found")
-    return collector.clusters
+    names = ", ".join(str(item) for item in items if is_path(item)) or "input"
+    if not clusters:
+        raise OpinsumError(f"{names}: no reviews found")
+    if scale is not None and not any(cluster.ratings for cluster in clusters):
+        raise OpinsumError(f"{names}: a scale was given, but no ratings were read; name their column with --rating")
+    return clusters
 
 
 def read_records(path: PathLike) -> Iterator[tuple[str, Record]]:
     """Each record of a file, after its place, such as "results.jsonl, line 3"."""
-    for table in _tables([path], Columns(), Skipped(), []):
-        yield from table.records
+    for table in Sources(Columns(), Skipped()).tables([path]):
+        yield from ((str(place), record) for place, record in table.records)
 
 
 def _names(names: Names) -> list[str]:
     return as_list(names) if names else []
 
 
-def _is_path(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike)
-
-
 def _items(source: Any) -> list[Any]:
     if hasattr(source, "columns"):
         return read_frame(source)
-    if is_list(source) or _is_path(source) or isinstance(source, Mapping | Cluster):
+    if is_list(source) or is_path(source) or isinstance(source, Mapping | Cluster):
         return as_list(source)
     raise OpinsumError(f"cannot read reviews from a value of type {type(source).__name__}")
-
-
-def _tables(items: list[Any], columns: Columns, skipped: Skipped, gold: list[tuple[str, str]]) -> Iterator[Table]:
-    """Opinosis keeps each summary in a file of its own, TOPIC.N.gold; those go into `gold`."""
-    for are_paths, run in groupby(items, _is_path):
-        if not are_paths:
-            yield _numbered("input", "input", (vars(item) if isinstance(item, Cluster) else item for item in run))
-            continue
-        for file in (file for path in run for file in find_files(Path(path), skipped)):
-            if file.suffix == files.GOLD:
-                gold.append((Path(file.id).stem, " ".join(as_text(file.read_text()).split())))
-            else:
-                yield from _file_tables(file, columns, skipped)
-
-
-def _file_tables(file: File, columns: Columns, skipped: Skipped) -> Iterator[Table]:
-    if file.suffix in files.WORKBOOK:
-        yield from read_workbook(file, columns, skipped)
-    elif file.suffix == files.PARQUET:
-        yield _numbered(file.name, file.id, read_parquet(file))
-    elif file.suffix == files.STORY:
-        yield Table(file.name, file.id, [(file.name, read_story(file))])
-    else:
-        yield _text_table(file, columns)
-
-
-def _text_table(file: File, columns: Columns) -> Table:
-    """A name that says nothing, such as .txt, leaves it to the text: JSON, a table, or else a review a line."""
-    text = file.read_text()
-    if file.suffix in files.JSON or looks_like_json(text):
-        return Table(file.name, file.id, read_json(file.name, text))
-    table, header = read_delimited(file, text, columns)
-    has_header = (header.recognised and (header.rows_as_wide or header.index == 0)) or _BARE_NAMES.match(text)
-    if file.suffix in files.DELIMITED or columns.named or has_header:
-        return table
-    records = ((f"{file.name}, line {number}", {"text": line}) for number, line in enumerate(lines(text), 1))
-    return Table(file.name, file.id, records)
-
-
-def _numbered(name: str, id: str, values: Iterable[Any]) -> Table:
-    return Table(name, id, (as_record(f"{name}, record {number}", value) for number, value in enumerate(values, 1)))
-
-
-def _parallel(items: list[Any], references: PathLike | Sequence[PathLike], skipped: Skipped) -> list[Table]:
-    paths = [*items, *as_list(references)]
-    if len(items) != 1 or not all(_is_path(path) and not files.is_collection(Path(path)) for path in paths):
-        raise OpinsumError("reference files go with exactly one source file; none may be a folder or an archive")
-    source, *reference_files = (file for path in paths for file in find_files(Path(path), skipped))
-    return [Table(source.name, source.id, read_parallel(source, reference_files))]
-
-
-def _attach_gold(clusters: list[Cluster], gold: list[tuple[str, str]]) -> None:
-    by_topic = defaultdict(list)
-    for topic, text in gold:
-        by_topic[topic].append(text)
-    for cluster in clusters:
-        cluster.references += by_topic.get(cluster.id.rpartition("/")[2], [])

@@ -1,11 +1,14 @@
+import logging
+
 import pytest
 
-from opinsum import read_clusters
+from opinsum.corpus import read_clusters
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, caplog):
     """Save text or bytes under a name, and read the clusters in it."""
+    caplog.set_level(logging.INFO, "opinsum")
 
     def read(name, content, **columns):
         path = tmp_path / name

@@ -1,12 +1,11 @@
 import gzip
 import shutil
 
-import openpyxl
 import pandas as pd
 import pytest
 
-from opinsum import OpinsumError, read_clusters
-from opinsum.corpus import files
+from opinsum import OpinsumError
+from opinsum.corpus import files, read_clusters
 from opinsum.corpus.limits import MAX_CLUSTER_UNITS, MAX_FILE_LINES, MAX_UNIT_CHARACTERS
 
 GOOD = '{"units": ["Fine."]}\n'
@@ -73,11 +72,3 @@ def test_the_size_limit_applies_once_decompressed(tmp_path, monkeypatch):
         assert (tmp_path / name).stat().st_size < 50_000
         with pytest.raises(OpinsumError, match="more than the limit of 50,000 bytes"):
             read_clusters(tmp_path / name)
-
-
-def test_a_cell_in_a_sheets_far_corner_is_refused(tmp_path):
-    book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = "review", "stray"
-    book.save(tmp_path / "a.xlsx")
-    with pytest.raises(OpinsumError, match="Cell limit exceeded"):
-        read_clusters(tmp_path / "a.xlsx")

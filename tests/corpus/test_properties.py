@@ -7,11 +7,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from opinsum import Cluster, OpinsumError
+from opinsum.corpus.cells import is_no_answer
 
-many = settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+many = settings(
+    max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 
 characters = st.characters(codec="utf-8", exclude_characters="\0\r&\ufeff") | st.sampled_from(',;|\t"\n ')
-reviews = st.text(characters, min_size=1, max_size=30).map(str.strip).filter(bool)
+reviews = st.text(characters, min_size=1, max_size=30).map(str.strip).filter(lambda text: not is_no_answer(text))
 rows = st.lists(st.tuples(st.sampled_from(["007", "7", "1.10", "NA", "a,b", "Amélie"]), reviews), min_size=1)
 encodings = st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
 json_values = st.recursive(

@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -56,6 +57,37 @@ def test_the_papers_movie_format(read):
     assert read("a.json", json.dumps([movie])) == [Cluster(["Tall."], "9", "big fish", ["Charming."])]
 
 
+def test_a_motion_heads_its_arguments_and_is_not_their_title(read):
+    [cluster] = read("a.csv", "motion,score,text\nBan cars,3,They pollute.\n", group="motion", kind="arguments")
+    assert cluster == Cluster(["They pollute."], "Ban cars", kind="arguments", heading="Ban cars")
+
+
+def test_fields_that_are_not_ours_do_no_harm():
+    record = {"units": ["Fine."], "kind": "hotel", "heading": [1], "title": None, "points": [{"units": [0]}]}
+    assert read_clusters([record]) == [Cluster(["Fine."], "1")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows"),
+    [
+        ("a.csv", 'Export\n\nid,review\n1,"Two\nlines."\n2,\n3,Fine.\n', [4, 6]),
+        ("a.txt", "Good.\n\nBad.\n", [1, 3]),
+        ("a.jsonl", '{"text": "Good."}\n\n{"text": "Bad."}\n', [1, 3]),
+        ("a.json", '[{"text": "Good."}, {"text": "Bad."}]\n', None),
+        ("a.jsonl", '{"units": ["Good.", "Bad."]}\n\n', None),
+    ],
+)
+def test_each_review_knows_its_row(read, tmp_path, name, content, rows):
+    [cluster] = read(name, content)
+    assert (cluster.rows, cluster.sources) == (rows, rows and [str(tmp_path / name)] * 2)
+
+
+def test_reading_loads_no_heavy_library(tmp_path):
+    (tmp_path / "a.csv").write_text("rating,review\n" + "8/10,Good.\n" * 9)
+    code = "import opinsum, sys; opinsum.read_clusters(sys.argv[1]); print({'torch', 'nltk'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.csv"], text=True) == "set()\n"
+
+
 def test_the_papers_debate_format(read):
     arguments = {"1_0_10": "It is n't `` fair '' -LRB- at $ 5 -RRB- .", "1_0_2": "Prices , they say , rose 5 % ."}
     claim = {"_claim_id": "1_0", "_claim": "It costs", "_argument_sentences": arguments, "_debate_name": "Ban it"}
@@ -106,6 +138,9 @@ def test_a_group_may_span_files(tmp_path):
     (tmp_path / "a.csv").write_text("film,review\nUp,Sweet.\n")
     (tmp_path / "b.jsonl").write_text('{"Film": "Up", "text": "Sad."}')
     assert read_clusters(sorted(tmp_path.iterdir()), group="film") == [Cluster(["Sweet.", "Sad."], "Up", "Up")]
+    (tmp_path / "b.jsonl").write_text('\n\n{"Film": "Up", "text": "Sad."}')
+    [film] = read_clusters(tmp_path, group="film")
+    assert (film.rows, film.sources) == ([2, 3], [str(tmp_path / "a.csv"), str(tmp_path / "b.jsonl")])
 
 
 def test_story(read):

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from opinsum import Cluster, OpinsumError, read_clusters
+from opinsum import Cluster, OpinsumError
+from opinsum.corpus import read_clusters
 
 CLEAN = 'film,stars,review\n007,5,"Fun, fast & naïve."\nUp,4,It’s sweet.\n007,1,Dull.\n'
 ROWS = [["film", "stars", "review"], ["007", 5, "Fun, fast & naïve."], ["Up", 4, "It’s sweet."], ["007", 1, "Dull."]]
@@ -117,23 +118,6 @@ def test_title_and_a_summary_repeated_on_every_row(read):
     assert clusters == [Cluster(["Good.", "Great."], "01", "Kettle", ["Liked."])]
 
 
-@pytest.mark.parametrize(
-    ("written", "stars"),
-    [
-        ("1;4,5;n/a", [1, 4.5, None]),
-        ("1;1", [1, 1]),
-        ("0;1", [1, 5]),
-        ("-1;0;1", [1, 3, 5]),
-        ("4;10", [2, 5]),
-        ("40%;90%", [2, 4.5]),
-        ("4;" * 20 + "55", [4] * 20 + [None]),
-    ],
-)
-def test_ratings_become_stars_out_of_five(read, written, stars):
-    table = "text;score\n" + "".join(f"Fine;{rating}\n" for rating in written.split(";"))
-    assert read("a.csv", table, rating="score")[0].ratings == stars
-
-
 def test_skipped_rows_are_counted_aloud(read, caplog):
     assert read("a.csv", CLEAN + "Up,3,\nUp,3, \n,3,Whose?\nCars,2,\n", **COLUMNS) == EXPECTED
     assert "skipped 3 records with no text (first: " in caplog.text
@@ -142,9 +126,11 @@ def test_skipped_rows_are_counted_aloud(read, caplog):
 
 
 def test_real_exports(data_dir):
-    alexa = read_clusters(data_dir / "exports/amazon_alexa.tsv.xz", group="variation", rating="rating")
-    assert (len(alexa), sum(len(cluster.units) for cluster in alexa)) == (16, 4334)
+    alexa = read_clusters(data_dir / "exports/amazon_alexa.tsv.xz", group="variation")
+    assert (len(alexa), sum(len(cluster.units) for cluster in alexa)) == (16, 4333)
+    assert alexa[0].ratings[:2] == [5, 5]
     [phone] = read_clusters(data_dir / "exports/amazon_phones.xlsx", group="product_title")
-    assert len(phone.units) == 742
+    assert len(phone.units) == 739
+    assert phone.ratings[:3] == [1, 1, 5]
     products = read_clusters(data_dir / "amazon/train.csv", text="rev*", summary="summ*", group="group_id")
     assert {(len(product.units), len(product.references)) for product in products} == {(8, 3)}
