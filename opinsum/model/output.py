@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from opinsum.model.op_sets import OpSet
-from opinsum.model.submodules import is_matrix, project, table
+from opinsum.model.submodules import is_matrix, is_plain, table
 from opinsum.ops.checks import check_shapes
 from opinsum.ops.dispatch import is_exact
 from opinsum.ops.loss import IGNORED, picked
@@ -83,7 +83,10 @@ class OutputLayer(nn.Module):
             self.tag_factors = TagFactors(word_tags, width, transitions=kind == "factor-graph")
 
     def _project(self, layer: nn.Module, inputs: Tensor) -> Tensor:
-        return project(self.ops, layer, inputs, self.output_bias.dtype)
+        """Applies a linear layer, or what took its place."""
+        if is_plain(layer, nn.Linear):
+            return self.ops.linear(inputs, layer.weight, layer.bias)
+        return layer(inputs.to(self.output_bias.dtype)).to(inputs.dtype)
 
     def _dropped(self, values: Tensor, dropout: bool) -> Tensor:
         return self.dropout(values) if dropout else values
@@ -98,10 +101,10 @@ class OutputLayer(nn.Module):
         features, copying = states, None
         if context is not None and self._reads_source:
             both = torch.cat([states, context], -1)
-            if self.copy_gate is not None:
-                copying = Copying(self._project(self.copy_gate, both)[..., 0], attention)
-            if self.readout is not None:
-                features = self._project(self.readout, both).tanh()
+            if (gate := self.copy_gate) is not None:
+                copying = Copying(self._project(gate, both)[..., 0], attention)
+            if (readout := self.readout) is not None:
+                features = self._project(readout, both).tanh()
             elif self._context_output:
                 features = both
         features = self._dropped(features, dropout)

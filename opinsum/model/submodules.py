@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import _has_any_global_hook
 
-from opinsum.model.op_sets import OpSet
-
 
 def is_plain(module: Any, *kinds: type[nn.Module]) -> bool:
     """Whether calling the module would run the `forward` of one of these classes, and nothing else.
@@ -18,21 +16,15 @@ def is_plain(module: Any, *kinds: type[nn.Module]) -> bool:
     if hooked or _has_any_global_hook() or "forward" in module.__dict__:
         return False
     # A quantized weight may be a tensor subclass, which only torch's own ops can read.
-    if any(hasattr(type(weight), "__tensor_flatten__") for weight in module._parameters.values()):
-        return False
-    return any(type(module).forward is kind.forward for kind in kinds)
+    for weight in module._parameters.values():
+        if weight is not None and type(weight) is not nn.Parameter and hasattr(weight, "__tensor_flatten__"):
+            return False
+    return type(module).forward in [kind.forward for kind in kinds]
 
 
 def is_matrix(module: Any) -> bool:
     """Whether the module only multiplies by its weight."""
     return is_plain(module, nn.Linear) and module.bias is None
-
-
-def project(ops: OpSet, module: Any, inputs: Tensor, dtype: torch.dtype) -> Tensor:
-    """Applies a linear layer, or what took its place in a model of this dtype."""
-    if is_plain(module, nn.Linear):
-        return ops.linear(inputs, module.weight, module.bias)
-    return module(inputs.to(dtype)).to(inputs.dtype)
 
 
 def table(embedding: Any, size: int, device: torch.device) -> Tensor:

@@ -17,9 +17,10 @@ def unit_spans(source: Tensor, live: Tensor) -> tuple[Spans, Tensor]:
     steps = source.shape[1]
     positions = torch.arange(steps, device=source.device)
     ends = positions.where(~is_word, steps).flip(1).cummin(1).values.flip(1)
-    is_first = is_word & ~F.pad(is_word, (1, 0))[:, :-1]
+    words_left = ends - positions
+    is_first = F.pad(words_left, (1, 0))[:, :-1] == 0  # inductor cannot pad the bools themselves
     # Narrow keys halve the passes of the GPU's radix sort.
     narrow = not torch.compiler.is_compiling() and steps < 2**15
-    lengths = ((ends - positions) * is_first).to(torch.int16 if narrow else torch.int32)
+    lengths = (words_left * is_first).to(torch.int16 if narrow else torch.int32)
     lengths, starts = lengths.flatten().sort(descending=True, stable=True)
     return Spans(starts, lengths.long()), is_word

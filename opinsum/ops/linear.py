@@ -15,9 +15,10 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     """As `F.linear`, but 16-bit inputs and autocast only round the operands: the result is float32."""
     if not runs_kernels(inputs):
         return reference(inputs, weight, bias)
-    rows = inputs.flatten(0, -2).float()
-    result = _product(rows, weight.float(), None if bias is None else bias.float(), is_exact(inputs))
-    return result.unflatten(0, inputs.shape[:-1])
+    operands = weight.float(), None if bias is None else bias.float(), is_exact(inputs)
+    if inputs.dim() == 2:  # a view costs a small call more than its arithmetic
+        return _product(inputs.float(), *operands)
+    return _product(inputs.flatten(0, -2).float(), *operands).view(*inputs.shape[:-1], weight.shape[0])
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None, exact: bool) -> Tensor:
