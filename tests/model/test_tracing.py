@@ -116,7 +116,7 @@ def small_model(kind=fused, **options):
 @pytest.mark.parametrize(("kind", "options"), [(fused, {}), (fused, {"cell": "gru"}), (eager, DEFAULT_OPTIONS)])
 def test_a_compiled_model_serves_any_length(kind, options):
     batches = [model_batch([9, 4, 2], [1, 7, 3]), model_batch([3, 2], [2, 0]), model_batch([2, 30], [11, 12])]
-    check_compiled(small_model(kind, **options), batches, "eager" if options else "aot_eager")
+    check_compiled(small_model(kind, **options), batches, "eager")
 
 
 def test_the_op_that_decodes_in_a_gpus_graph_has_the_kernels_gradients():

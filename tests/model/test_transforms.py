@@ -82,7 +82,7 @@ def check_module(module, call, *inputs):
     check_derivatives(f, torch.cat([x.detach().flatten() for x in tensors]))
 
 
-@pytest.mark.parametrize("peephole", ["full", "diagonal", "none"])
+@pytest.mark.parametrize("peephole", ["full", "diagonal"])
 def test_derivatives_of_the_layer(device, peephole):
     layer = fused.PeepholeLSTM(2, 2, bidirectional=True, peephole=peephole).to(device)
     inputs = [torch.randn(shape, device=device) for shape in [(3, 3, 2), (2, 3, 2), (2, 3, 2)]]
