@@ -6,6 +6,8 @@ pairwise Gram matrix is RᵀGR, and a product with G needs only a sum over each 
 
 import logging
 from collections.abc import Callable, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +25,7 @@ _WIDEST_DIRECT = 1024
 _MOST_CELLS_TO_DENSIFY = 1 << 24
 _STEPS_BETWEEN_CHECKS = 10  # a check waits for the GPU
 _MOST_STEPS = 10_000
+_LEAST_CELLS_FOR_A_GPU = 2_000_000  # an estimate: with fewer, SciPy finishes before CuPy has compiled
 
 
 def fit_ridge(
@@ -31,7 +34,7 @@ def fit_ridge(
     """The weights [d] that minimise Eq. 8 with λ = `pair_weight` and β = `l2`.
 
     `features` is a NumPy or SciPy sparse array [n,d], and `groups` names each row's cluster, in any order.
-    `device` is "cpu", "cuda" or "auto", which takes the GPU if CuPy finds one.
+    `device` is "cpu", "cuda" or "auto", which takes the GPU for a large problem if CuPy works there.
     """
     return fit_ridge_grid(features, labels, groups, [pair_weight], [l2], device)[0, 0]
 
@@ -61,35 +64,40 @@ def fit_ridge_grid(
     if groups.dtype.kind not in "iu":
         groups = np.unique(groups, return_inverse=True)[1]
 
-    xp, sparse = _backend(device)
-    rows = (sparse.csr_matrix(features) if is_sparse else xp.asarray(features)).astype(np.float64, copy=False)
-    targets = xp.asarray(labels)
-    if not (xp.isfinite(rows.data if is_sparse else rows).all() and xp.isfinite(targets).all()):
+    features = (scipy.sparse.csr_matrix(features) if is_sparse else features).astype(np.float64, copy=False)
+    cells = features.data if is_sparse else features
+    if not (np.isfinite(cells).all() and np.isfinite(labels).all()):
         raise OpinsumError("features and labels must be finite")
-    pairs = _Pairs(xp, sparse, targets, xp.asarray(groups))
-    count, width = features.shape
-    if width <= _WIDEST_DIRECT and (not is_sparse or count * width <= _MOST_CELLS_TO_DENSIFY):
-        weights = _solve_directly(xp, rows.toarray() if is_sparse else rows, targets, pairs, pair_weights, l2s)
-    else:
-        weights = _solve_iteratively(xp, rows, targets, pairs, pair_weights, l2s, tolerance)
-    return (weights if xp is np else weights.get()).reshape(len(pair_weights), len(l2s), width)
-
-
-def _backend(device: str) -> tuple[ModuleType, ModuleType]:
     if device not in ("auto", "cpu", "cuda"):
         raise OpinsumError(f"device must be auto, cpu or cuda, not {device!r}")
-    if device != "cpu":
-        try:
-            import cupy
-            import cupyx.scipy.sparse
 
-            if cupy.cuda.runtime.getDeviceCount():
-                return cupy, cupyx.scipy.sparse
-        except (ImportError, RuntimeError):  # CuPy raises the latter when there is no driver
-            pass
-    if device == "cuda":
-        raise OpinsumError("fitting on a GPU needs a GPU and CuPy: install the cuda12 or cuda13 extra")
-    return np, scipy.sparse
+    def solve(xp: ModuleType, sparse: ModuleType) -> Array:
+        rows, targets = sparse.csr_matrix(features) if is_sparse else xp.asarray(features), xp.asarray(labels)
+        pairs = _Pairs(xp, sparse, targets, xp.asarray(groups))
+        count, width = features.shape
+        if width <= _WIDEST_DIRECT and (not is_sparse or count * width <= _MOST_CELLS_TO_DENSIFY):
+            weights = _solve_directly(xp, rows.toarray() if is_sparse else rows, targets, pairs, pair_weights, l2s)
+        else:
+            weights = _solve_iteratively(xp, rows, targets, pairs, pair_weights, l2s, tolerance)
+        return weights.reshape(len(pair_weights), len(l2s), width)
+
+    if device == "cuda" or (device == "auto" and cells.size >= _LEAST_CELLS_FOR_A_GPU and find_spec("cupy")):
+        try:
+            return solve(*_cupy()).get()
+        except Exception as error:  # CuPy loads each library when first used, so a wrong build can fail anywhere
+            cause = str(error).strip().partition("\n")[0]
+            if device == "cuda":
+                needs = "fitting on a GPU needs a GPU and CuPy, from the cuda12 or cuda13 extra"
+                raise OpinsumError(f"{needs}: {cause}") from error
+            log.warning("Fitting the ranker on the CPU, since CuPy failed: %s", cause)
+    return solve(np, scipy.sparse)
+
+
+def _cupy() -> tuple[ModuleType, ModuleType]:
+    from opinsum.ops.card.machine import relocate_cache
+
+    relocate_cache("CUPY_CACHE_DIR", ".cupy/kernel_cache")
+    return import_module("cupy"), import_module("cupyx.scipy.sparse")
 
 
 def _times(matrix: Array, columns: Array) -> Array:
