@@ -78,7 +78,7 @@ def _factored_scores(
     return tl.max(largest)
 
 
-@triton.jit(do_not_specialize=["Q", "S"])
+@triton.jit(do_not_specialize=["weights", "Q", "S"])
 def _attend(
     query: tl.tensor,
     keys: tl.tensor,
@@ -158,7 +158,7 @@ def _attend(
         tl.store(context + d, mixed, (q < queries) & (d < D))
 
 
-@triton.jit(do_not_specialize=["S"])
+@triton.jit(do_not_specialize=["weights", "S"])
 def _merge(
     partials: tl.tensor,
     weights: tl.tensor,

@@ -9,7 +9,7 @@ import triton.language as tl
 from torch import Tensor
 
 from opinsum.kernels.attention import LARGEST_FACTORED_KEY
-from opinsum.kernels.common import ceil_div, exp_twice, reciprocal, row_length
+from opinsum.kernels.common import ceil_div, exp_twice, most_dot_rows, reciprocal, row_length
 
 
 @triton.jit(do_not_specialize=["Q", "S"])
@@ -70,12 +70,13 @@ def attention_backward(
     if not weights.numel():
         d_values.zero_()
         return
-    means = torch.linalg.vecdot(d_context, context)
+    means = (d_context * context).sum(-1)  # autocast would round a vecdot to 16 bits
     if d_weights is not None:
         means += weighted_mean(d_weights, weights)
-    _through_softmax[(batch * ceil_div(positions, 64),)](
+    block = min(64, most_dot_rows(values.device))
+    _through_softmax[(batch * ceil_div(positions, block),)](
         d_context, d_weights, means, weights, values, lengths, d_scores, d_values, queries, positions,
-        depth, 16 if queries <= 16 else 32, 64, 32, num_stages=2,
+        depth, 16 if queries <= 16 else 32, block, 32, num_stages=2,
     )  # fmt: skip
 
 

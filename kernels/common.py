@@ -17,6 +17,15 @@ def multiprocessors(device: torch.device) -> int:
     return 1 if INTERPRETED else torch.cuda.get_device_properties(device).multi_processor_count
 
 
+@cache
+def most_dot_rows(device: torch.device) -> int:
+    """From 64 rows on, Blackwell's data-centre cards use an instruction whose chained products Triton miscompiles.
+
+    https://github.com/triton-lang/triton/issues/10821
+    """
+    return 32 if not INTERPRETED and torch.cuda.get_device_properties(device).major in (10, 11) else 128
+
+
 def ceil_div(a: int, b: int) -> int:
     """`triton.cdiv` costs a microsecond a call on the host."""
     return -(-a // b)
@@ -78,3 +87,18 @@ def row_length(lengths: tl.tensor, row: tl.tensor, limit: tl.tensor) -> tl.tenso
         return limit
     else:
         return tl.minimum(tl.maximum(tl.load(lengths + row), 0), limit).to(tl.int32)
+
+
+@triton.jit
+def halves(x: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """Two float16 values, high + low, that hold 22 bits of x between them."""
+    high = x.to(tl.float16)
+    return high, (x - high.to(tl.float32)).to(tl.float16)
+
+
+@triton.jit
+def half_scales(largest: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """Powers of two that bring a magnitude just under the top of the float16 range, and back."""
+    exponent = tl.maximum(largest.to(tl.int32, bitcast=True) & 0x7F800000, 15 << 23)
+    up, down = 0x7F000000 - exponent + (14 << 23), exponent - (14 << 23)
+    return up.to(tl.float32, bitcast=True), down.to(tl.float32, bitcast=True)

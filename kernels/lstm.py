@@ -1,298 +1,226 @@
 """The peephole LSTM over whole sequences in one launch, forward and backward, for any hidden size.
 
-A team of programs runs sixteen sequences at a time. Its members divide the hidden units, stream their weights from
-the cache, and exchange states through global memory, meeting twice a step.
+A team of programs (`team.py`) runs up to sixteen sequences at a time, and each member keeps its own units' states in
+registers. The output gate reads the new cell, so a step takes two rounds of messages, or one without peepholes.
 """
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from opinsum.kernels.common import ceil_div, multiprocessors, sigmoid, tanh
+from opinsum.kernels.common import sigmoid, tanh
+from opinsum.kernels.team import SEQUENCES, Teams, exchange, join, matrices, no_sum, own_units, total
 
-SEQUENCES, UNITS, DEPTH = tl.constexpr(16), tl.constexpr(32), tl.constexpr(32)
 # The fields of the tape.
 INPUT, FORGET, CANDIDATE, OUTPUT, PREVIOUS_H, PREVIOUS_C, CELL, FIELDS = (tl.constexpr(i) for i in range(8))
-# A team's exchange holds this many arrays [SEQUENCES,H].
-SLOTS = tl.constexpr(6)
+
+# Nothing here gains from a known size or alignment, so one binary serves them all.
+_SHARED = ["weight_hh", "weight_ch", "starts", "lengths", "tape", "has_state", "N", "R", "H", "share"]
 
 
 @triton.jit
-def _meet(counter: tl.tensor, meetings: tl.tensor) -> tl.tensor:
-    """Waits for the rest of the team, whose writes are then visible. -> the number of meetings so far."""
-    tl.debug_barrier()
-    if tl.num_programs(0) > 1:
-        arrived = tl.atomic_add(counter, 1) + 1
-        while arrived < (meetings + 1) * tl.num_programs(0):
-            arrived = tl.atomic_add(counter, 0, sem="acquire")
-        tl.debug_barrier()
-    return meetings + 1
-
-
-@triton.jit
-def _join_team(exchange: tl.tensor, counters: tl.tensor, H: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
-    """-> this team's exchange, at each sequence's row, and its counter."""
-    team = tl.program_id(1) * tl.num_programs(2) + tl.program_id(2)
-    return exchange + (team.to(tl.int64) * SLOTS * SEQUENCES + tl.arange(0, SEQUENCES)[:, None]) * H, counters + team
-
-
-@triton.jit
-def _read(exchange: tl.tensor, slot: tl.tensor, unit: tl.tensor, H: tl.constexpr) -> tl.tensor:
-    return tl.load(exchange + slot * SEQUENCES * H + unit, unit < H, 0.0, cache_modifier=".cg")
-
-
-@triton.jit
-def _write(exchange: tl.tensor, slot: tl.tensor, unit: tl.tensor, value: tl.tensor, H: tl.constexpr) -> None:
-    tl.store(exchange + slot * SEQUENCES * H + unit, value, unit < H)
-
-
-@triton.jit
-def _term(
-    vector: tl.tensor, weight: tl.tensor, gate: tl.constexpr, at: tl.tuple, H: tl.constexpr, PRECISION: tl.constexpr
-) -> tl.tensor:
-    """vector times a block of one gate's matrix; `at` is the block's rows and columns in that matrix."""
-    if weight is None:
-        return tl.zeros((SEQUENCES, UNITS), tl.float32)
-    else:
-        gates = weight + gate * H * H
-        return tl.dot(
-            vector, tl.load(gates + at[0] * H + at[1], (at[0] < H) & (at[1] < H), 0.0), input_precision=PRECISION
-        )
-
-
-@triton.jit
-def _spans(starts: tl.tensor, lengths: tl.tensor, first: tl.tensor, N: int, R: int, H: tl.constexpr) -> tl.tuple:
-    """-> each sequence's length, its first slot [row,direction], the step between slots, and its place in a state."""
+def _spans(starts: tl.tensor, lengths: tl.tensor, first: tl.tensor, count: tl.tensor, N: int) -> tl.tuple:
+    """-> the lengths of `count` sequences, their first slots [row,direction], and the step between slots."""
     direction, directions = tl.program_id(2), tl.num_programs(2)
-    sequence = first + tl.arange(0, SEQUENCES)[:, None]
-    start = tl.minimum(tl.maximum(tl.load(starts + sequence, sequence < R, 0), 0), N)
-    length = tl.minimum(tl.maximum(tl.load(lengths + sequence, sequence < R, 0), 0), N - start)
+    index = tl.arange(0, SEQUENCES)[:, None]
+    start = tl.minimum(tl.maximum(tl.load(starts + first + index, index < count, 0), 0), N)
+    length = tl.minimum(tl.maximum(tl.load(lengths + first + index, index < count, 0), 0), N - start)
     slot = (start + direction * (length - 1)) * directions + direction
-    return (
-        length.to(tl.int32),
-        slot,
-        (1 - 2 * direction) * directions,
-        (direction.to(tl.int64) * R + sequence) * H,
-        sequence < R,
-    )
+    return length.to(tl.int32), slot, (1 - 2 * direction) * directions
 
 
-@triton.jit(do_not_specialize=["N", "R"])
+@triton.jit
+def _own_states(first: tl.tensor, count: tl.tensor, unit: tl.tensor, R: int, H: int) -> tuple[tl.tensor, tl.tensor]:
+    """-> these sequences' rows in a state [D,R,H], and which of this member's cells there exist."""
+    index = tl.arange(0, SEQUENCES)[:, None]
+    return tl.program_id(2).to(tl.int64) * R + first + index, (index < count) & (unit < H)
+
+
+@triton.jit
+def _load_gates(at: tl.tensor, live: tl.tensor, H: int) -> tl.tuple:
+    i, f = tl.load(at, live, 0.0), tl.load(at + H, live, 0.0)
+    return i, f, tl.load(at + 2 * H, live, 0.0), tl.load(at + 3 * H, live, 0.0)
+
+
+@triton.jit
+def _store_fields(at: tl.tensor, fields: tl.tuple, live: tl.tensor, H: int) -> None:
+    for field in tl.static_range(len(fields)):
+        tl.store(at + field * H, fields[field], live)
+
+
+@triton.jit(
+    do_not_specialize=[
+        *_SHARED,
+        "gates",
+        "more_gates",
+        "h0",
+        "c0",
+        "output",
+        "last_h",
+        "last_c",
+        "has_more",
+        "has_tape",
+    ]
+)
 def _forward(
     gates: tl.tensor,
+    more_gates: tl.tensor,
     weight_hh: tl.tensor,
     weight_ch: tl.tensor,
-    initial: tl.tuple,
+    h0: tl.tensor,
+    c0: tl.tensor,
     starts: tl.tensor,
     lengths: tl.tensor,
     output: tl.tensor,
-    final: tl.tuple,
+    last_h: tl.tensor,
+    last_c: tl.tensor,
     tape: tl.tensor,
-    exchange: tl.tensor,
-    counters: tl.tensor,
+    has_more: int,
+    has_state: int,
+    has_tape: int,
     N: int,
     R: int,
-    H: tl.constexpr,
-    PRECISION: tl.constexpr,
+    H: int,
+    EXACT: tl.constexpr,
+    messages: tl.tensor,
+    rounds: tl.tensor,
+    share: int,
+    UNITS: tl.constexpr,
+    DEPTH: tl.constexpr,
+    RESIDENT: tl.constexpr,
 ) -> None:
-    """The exchange holds h and c for even steps, then for odd ones, then the output gate before its peephole."""
-    exchange, counter = _join_team(exchange, counters, H)
-    own, stride, meetings = tl.program_id(0) * UNITS, tl.num_programs(0) * UNITS, 0
-    weight_hh += tl.program_id(2) * 4 * H * H
+    messages, rounds = join(messages, rounds, UNITS, DEPTH)
+    round, unit, zero = tl.load(rounds), own_units(UNITS), no_sum(UNITS)
+    from_h = matrices(weight_hh, H, 4, False, UNITS, DEPTH, RESIDENT)
     if weight_ch is not None:
-        weight_ch += tl.program_id(2) * 3 * H * H
-    for first in range(tl.program_id(1) * SEQUENCES, R, tl.num_programs(1) * SEQUENCES):
-        length, slot, slot_step, state_at, exists = _spans(starts, lengths, first, N, R, H)
-        steps = tl.max(length)
-        if (steps > 0) | (initial is not None):
-            for chunk in range(own, H, stride):
-                unit = chunk + tl.arange(0, UNITS)[None, :]
-                for part in tl.static_range(2):
-                    value = tl.zeros((SEQUENCES, UNITS), tl.float32)
-                    if initial is not None:
-                        value = tl.load(initial[part] + state_at + unit, exists & (unit < H), 0.0)
-                    _write(exchange, part, unit, value, H)
-            meetings = _meet(counter, meetings)
+        from_c = matrices(weight_ch, H, 3, False, UNITS, DEPTH, RESIDENT)
+    for first in range(tl.program_id(1) * share, R, tl.num_programs(1) * share):
+        count = tl.minimum(share, R - first)
+        team = (messages, count)
+        length, slot, slot_step = _spans(starts, lengths, first, count, N)
+        state, exists = _own_states(first, count * has_state, unit, R, H)
+        h = tl.load(h0 + (state * H + unit), exists, 0.0)
+        c = tl.load(c0 + (state * H + unit), exists, 0.0)
+        steps, peep_i, peep_f = tl.max(length), zero, zero
+        if weight_ch is not None:  # noqa: SIM102 (the outer test is for the compiler)
+            if (has_state != 0) & (steps > 0):
+                peep_i, peep_f = exchange(team, round, (c,), (from_c,), (zero, zero), DEPTH, RESIDENT, EXACT)
+                round += 1
 
-            for step in range(steps):
-                old, new = step % 2 * 2, 2 - step % 2 * 2
-                for chunk in range(own, H, stride):
-                    unit = chunk + tl.arange(0, UNITS)[None, :]
-                    live, inputs = (step < length) & (unit < H), gates + slot * 4 * H + unit
-                    i, f = tl.load(inputs, live, 0.0), tl.load(inputs + H, live, 0.0)
-                    g, o = tl.load(inputs + 2 * H, live, 0.0), tl.load(inputs + 3 * H, live, 0.0)
-                    for depth in range(0, H, DEPTH):
-                        k = depth + tl.arange(0, DEPTH)
-                        all_h, all_c = _read(exchange, old, k[None, :], H), _read(exchange, old + 1, k[None, :], H)
-                        at = (unit, k[:, None])
-                        i += _term(all_h, weight_hh, 0, at, H, PRECISION) + _term(all_c, weight_ch, 0, at, H, PRECISION)
-                        f += _term(all_h, weight_hh, 1, at, H, PRECISION) + _term(all_c, weight_ch, 1, at, H, PRECISION)
-                        g += _term(all_h, weight_hh, 2, at, H, PRECISION)
-                        o += _term(all_h, weight_hh, 3, at, H, PRECISION)
-                    i, f, g, previous_c = sigmoid(i), sigmoid(f), tanh(g), _read(exchange, old + 1, unit, H)
-                    _write(exchange, new + 1, unit, tl.where(live, f * previous_c + i * g, previous_c), H)
-                    _write(exchange, 4, unit, o, H)
-                    if tape is not None:
-                        kept = tape + slot * FIELDS * H + unit
-                        tl.store(kept + INPUT * H, i, live)
-                        tl.store(kept + FORGET * H, f, live)
-                        tl.store(kept + CANDIDATE * H, g, live)
-                        tl.store(kept + PREVIOUS_C * H, previous_c, live)
-                meetings = _meet(counter, meetings)
+        for step in range(steps):
+            live = (step < length) & (unit < H)
+            i, f, g, o = _load_gates(gates + (slot * 4 * H + unit), live, H)
+            sums = exchange(team, round, (h,), (from_h,), (peep_i, peep_f, zero, zero), DEPTH, RESIDENT, EXACT)
+            round += 1
+            if has_more != 0:
+                more = _load_gates(more_gates + (slot * 4 * H + unit), live, H)
+                i, f, g, o = i + more[INPUT], f + more[FORGET], g + more[CANDIDATE], o + more[OUTPUT]
+            i, f = sigmoid(i + total(sums[INPUT])), sigmoid(f + total(sums[FORGET]))
+            g, to_o = tanh(g + total(sums[CANDIDATE])), sums[OUTPUT]
+            previous_h, previous_c = h, c
+            c = tl.where(live, f * c + i * g, c)
+            if weight_ch is not None:
+                peep_i, peep_f, to_o = exchange(
+                    team, round, (c,), (from_c,), (zero, zero, to_o), DEPTH, RESIDENT, EXACT
+                )
+                round += 1
+            o = sigmoid(o + total(to_o))
+            h = tl.where(live, o * tanh(c), h)
+            tl.store(output + (slot * H + unit), h, live)
+            if has_tape != 0:
+                _store_fields(tape + (slot * FIELDS * H + unit), (i, f, g, o, previous_h, previous_c, c), live, H)
+            slot += slot_step
 
-                for chunk in range(own, H, stride):
-                    unit = chunk + tl.arange(0, UNITS)[None, :]
-                    live, o = (step < length) & (unit < H), _read(exchange, 4, unit, H)
-                    for depth in range(0, H, DEPTH):
-                        k = depth + tl.arange(0, DEPTH)
-                        o += _term(
-                            _read(exchange, new + 1, k[None, :], H), weight_ch, 2, (unit, k[:, None]), H, PRECISION
-                        )
-                    o, c, previous_h = sigmoid(o), _read(exchange, new + 1, unit, H), _read(exchange, old, unit, H)
-                    h = tl.where(live, o * tanh(c), previous_h)
-                    _write(exchange, new, unit, h, H)
-                    tl.store(output + slot * H + unit, h, live)
-                    if tape is not None:
-                        kept = tape + slot * FIELDS * H + unit
-                        tl.store(kept + OUTPUT * H, o, live)
-                        tl.store(kept + PREVIOUS_H * H, previous_h, live)
-                        tl.store(kept + CELL * H, c, live)
-                meetings = _meet(counter, meetings)
-                slot += slot_step
-
-            if initial is not None:
-                for chunk in range(own, H, stride):
-                    unit = chunk + tl.arange(0, UNITS)[None, :]
-                    for part in tl.static_range(2):
-                        tl.store(
-                            final[part] + state_at + unit,
-                            _read(exchange, steps % 2 * 2 + part, unit, H),
-                            exists & (unit < H),
-                        )
-                tl.debug_barrier()
+        tl.store(last_h + (state * H + unit), h, exists)
+        tl.store(last_c + (state * H + unit), c, exists)
+    tl.store(rounds, round % 4)
 
 
-@triton.jit(do_not_specialize=["N", "R"])
+@triton.jit
+def _step_end(
+    d_output: tl.tensor, tape: tl.tensor, slot: tl.tensor, unit: tl.tensor, live: tl.tensor, H: int
+) -> tl.tuple:
+    """What the way back through a step needs first, and so loads a step ahead: d_output, o and c."""
+    d_emitted, kept = tl.load(d_output + (slot * H + unit), live, 0.0), tape + (slot * FIELDS * H + unit)
+    return d_emitted, tl.load(kept + OUTPUT * H, live, 0.0), tl.load(kept + CELL * H, live, 0.0)
+
+
+@triton.jit(do_not_specialize=[*_SHARED, "d_output", "d_last_h", "d_last_c", "d_gates", "d_h0", "d_c0"])
 def _backward(
     d_output: tl.tensor,
-    d_final: tl.tuple,
+    d_last_h: tl.tensor,
+    d_last_c: tl.tensor,
     tape: tl.tensor,
     weight_hh: tl.tensor,
     weight_ch: tl.tensor,
     starts: tl.tensor,
     lengths: tl.tensor,
     d_gates: tl.tensor,
-    d_initial: tl.tuple,
-    exchange: tl.tensor,
-    counters: tl.tensor,
+    d_h0: tl.tensor,
+    d_c0: tl.tensor,
+    has_state: int,
     N: int,
     R: int,
-    H: tl.constexpr,
-    PRECISION: tl.constexpr,
+    H: int,
+    EXACT: tl.constexpr,
+    messages: tl.tensor,
+    rounds: tl.tensor,
+    share: int,
+    UNITS: tl.constexpr,
+    DEPTH: tl.constexpr,
+    RESIDENT: tl.constexpr,
 ) -> None:
-    """The gates' gradients are exchanged through `d_gates` itself; the exchange only carries d_h and d_c."""
-    exchange, counter = _join_team(exchange, counters, H)
-    own, stride, meetings = tl.program_id(0) * UNITS, tl.num_programs(0) * UNITS, 0
-    weight_hh += tl.program_id(2) * 4 * H * H
+    messages, rounds = join(messages, rounds, UNITS, DEPTH)
+    round, unit, zero = tl.load(rounds), own_units(UNITS), no_sum(UNITS)
+    to_h = matrices(weight_hh, H, 4, True, UNITS, DEPTH, RESIDENT)
     if weight_ch is not None:
-        weight_ch += tl.program_id(2) * 3 * H * H
-    for first in range(tl.program_id(1) * SEQUENCES, R, tl.num_programs(1) * SEQUENCES):
-        length, first_slot, slot_step, state_at, exists = _spans(starts, lengths, first, N, R, H)
-        for chunk in range(own, H, stride):
-            unit = chunk + tl.arange(0, UNITS)[None, :]
-            for part in tl.static_range(2):
-                value = tl.zeros((SEQUENCES, UNITS), tl.float32)
-                if d_final is not None:
-                    value = tl.load(d_final[part] + state_at + unit, exists & (unit < H), 0.0)
-                _write(exchange, part, unit, value, H)
-        tl.debug_barrier()
+        to_c = matrices(weight_ch, H, 3, True, UNITS, DEPTH, RESIDENT)
+    for first in range(tl.program_id(1) * share, R, tl.num_programs(1) * share):
+        count = tl.minimum(share, R - first)
+        team = (messages, count)
+        length, slot, slot_step = _spans(starts, lengths, first, count, N)
+        state, exists = _own_states(first, count * has_state, unit, R, H)
+        d_h = tl.load(d_last_h + (state * H + unit), exists, 0.0)
+        d_c = tl.load(d_last_c + (state * H + unit), exists, 0.0)
+        steps, through_c = tl.max(length), zero
+        slot += (steps - 1).to(tl.int64) * slot_step
+        ahead = _step_end(d_output, tape, slot, unit, (length > 0) & (length == steps) & (unit < H), H)
 
-        steps = tl.max(length)
-        for done in range(steps):
-            running, slot = steps - 1 - done < length, first_slot + (steps - 1 - done).to(tl.int64) * slot_step
-            kept, d_row = tape + slot * FIELDS * H, d_gates + slot * 4 * H
-            for chunk in range(own, H, stride):
-                unit = chunk + tl.arange(0, UNITS)[None, :]
-                live = running & (unit < H)
-                o, tanh_c = (
-                    tl.load(kept + OUTPUT * H + unit, live, 0.0),
-                    tanh(tl.load(kept + CELL * H + unit, live, 0.0)),
+        for step in range(steps - 1, -1, -1):
+            live, kept = (step < length) & (unit < H), tape + (slot * FIELDS * H + unit)
+            d_emitted, o, c = ahead
+            i, f = tl.load(kept + INPUT * H, live, 0.0), tl.load(kept + FORGET * H, live, 1.0)
+            g, previous_c = tl.load(kept + CANDIDATE * H, live, 0.0), tl.load(kept + PREVIOUS_C * H, live, 0.0)
+            lives_earlier = (tl.where(step > 0, length, -1) >= step) & (unit < H)
+            ahead = _step_end(d_output, tape, slot - slot_step, unit, lives_earlier, H)
+            d_own, tanh_c = tl.where(live, d_h + d_emitted, 0.0), tanh(c)
+            d_o = d_own * tanh_c * o * (1 - o)
+            d_c += d_own * o * (1 - tanh_c * tanh_c)
+            if weight_ch is not None:
+                through_h, through_c = exchange(
+                    team, round, (d_o,), ((to_h[OUTPUT], to_c[2]),), (zero, through_c), DEPTH, RESIDENT, EXACT
                 )
-                d_h = _read(exchange, 0, unit, H) + tl.load(d_output + slot * H + unit, live, 0.0)
-                tl.store(d_row + OUTPUT * H + unit, d_h * tanh_c * o * (1 - o), live)
-                _write(
-                    exchange,
-                    2,
-                    unit,
-                    _read(exchange, 1, unit, H) + tl.where(live, d_h * o * (1 - tanh_c * tanh_c), 0.0),
-                    H,
+                round += 1
+                d_c += total(through_c)
+            d_cell = tl.where(live, d_c, 0.0)
+            d_step = (d_cell * g * i * (1 - i), d_cell * previous_c * f * (1 - f), d_cell * i * (1 - g * g), d_o)
+            _store_fields(d_gates + (slot * 4 * H + unit), d_step, live, H)
+            if weight_ch is not None:
+                weights = ((to_h[INPUT], to_c[INPUT]), (to_h[FORGET], to_c[FORGET]), (to_h[CANDIDATE],))
+                through_h, through_c = exchange(
+                    team, round, d_step[:3], weights, (through_h, zero), DEPTH, RESIDENT, EXACT
                 )
-            meetings = _meet(counter, meetings)
+            else:
+                by_gate = ((to_h[INPUT],), (to_h[FORGET],), (to_h[CANDIDATE],), (to_h[OUTPUT],))
+                through_h = exchange(team, round, d_step, by_gate, (zero,), DEPTH, RESIDENT, EXACT)[0]
+            round += 1
+            d_h, d_c = tl.where(live, total(through_h), d_h), d_c * f
+            slot -= slot_step
 
-            for chunk in range(own, H, stride):
-                unit = chunk + tl.arange(0, UNITS)[None, :]
-                live, d_c = running & (unit < H), _read(exchange, 2, unit, H)
-                for depth in range(0, H, DEPTH):
-                    k = depth + tl.arange(0, DEPTH)
-                    d_c += _term(
-                        _gate_gradient(d_row, OUTPUT, k, running, H), weight_ch, 2, (k[:, None], unit), H, PRECISION
-                    )
-                i, f = tl.load(kept + INPUT * H + unit, live, 0.0), tl.load(kept + FORGET * H + unit, live, 1.0)
-                g, previous_c = (
-                    tl.load(kept + CANDIDATE * H + unit, live, 0.0),
-                    tl.load(kept + PREVIOUS_C * H + unit, live, 0.0),
-                )
-                tl.store(d_row + INPUT * H + unit, d_c * g * i * (1 - i), live)
-                tl.store(d_row + FORGET * H + unit, d_c * previous_c * f * (1 - f), live)
-                tl.store(d_row + CANDIDATE * H + unit, d_c * i * (1 - g * g), live)
-                _write(exchange, 3, unit, d_c * f, H)
-            meetings = _meet(counter, meetings)
-
-            for chunk in range(own, H, stride):
-                unit = chunk + tl.arange(0, UNITS)[None, :]
-                d_h, d_c = tl.where(running, 0.0, _read(exchange, 0, unit, H)), _read(exchange, 3, unit, H)
-                for depth in range(0, H, DEPTH):
-                    k = depth + tl.arange(0, DEPTH)
-                    for gate in tl.static_range(4):
-                        d_gate = _gate_gradient(d_row, gate, k, running, H)
-                        d_h += _term(d_gate, weight_hh, gate, (k[:, None], unit), H, PRECISION)
-                        if gate <= FORGET:
-                            d_c += _term(d_gate, weight_ch, gate, (k[:, None], unit), H, PRECISION)
-                tl.debug_barrier()
-                _write(exchange, 0, unit, d_h, H)
-                _write(exchange, 1, unit, d_c, H)
-            tl.debug_barrier()
-
-        if d_final is not None:
-            for chunk in range(own, H, stride):
-                unit = chunk + tl.arange(0, UNITS)[None, :]
-                for part in tl.static_range(2):
-                    tl.store(d_initial[part] + state_at + unit, _read(exchange, part, unit, H), exists & (unit < H))
-            tl.debug_barrier()
-
-
-@triton.jit
-def _gate_gradient(
-    d_row: tl.tensor, gate: tl.constexpr, k: tl.tensor, running: tl.tensor, H: tl.constexpr
-) -> tl.tensor:
-    return tl.load(d_row + gate * H + k[None, :], running & (k[None, :] < H), 0.0, cache_modifier=".cg")
-
-
-def _launch(
-    kernel: triton.JITFunction, arguments: tuple, rows: Tensor, sequences: int, hidden: int, exact: bool
-) -> None:
-    """Teams wait on each other's members, so all programs must be resident: at most one a multiprocessor."""
-    directions, groups = rows.shape[1], ceil_div(sequences, SEQUENCES.value)
-    available = max(1, multiprocessors(rows.device) // directions)
-    members = min(ceil_div(hidden, UNITS.value), available)
-    teams = min(groups, available // members)
-    exchange = rows.new_empty(teams * directions, SLOTS.value, SEQUENCES.value, hidden)
-    counters = rows.new_zeros(teams * directions, dtype=torch.int32)
-    kernel[(members, teams, directions)](
-        *arguments, exchange, counters, len(rows), sequences, hidden, "tf32x3" if exact else "tf32",
-        num_stages=1, launch_cooperative_grid=members > 1,
-    )  # fmt: skip
+        if has_state != 0:
+            tl.store(d_h0 + (state * H + unit), d_h, exists)
+            tl.store(d_c0 + (state * H + unit), d_c + total(through_c), exists)
+    tl.store(rounds, round % 4)
 
 
 def forward(
@@ -308,10 +236,16 @@ def forward(
     h: Tensor,
     c: Tensor,
     tape: Tensor | None,
+    more_gates: Tensor | None = None,
+    teams: Teams | None = None,
 ) -> None:
-    initial, final = (None, None) if h0 is None else ((h0, c0), (h, c))
-    arguments = (gates, weight_hh, weight_ch, initial, starts, lengths, output, final, tape)
-    _launch(_forward, arguments, output, len(starts), output.shape[2], exact)
+    """`more_gates` is added to `gates`. The last state may take the first one's place."""
+    rows, directions, hidden = output.shape
+    teams = teams or Teams.form(len(starts), hidden, directions, output.device)
+    given = [int(x is not None) for x in (more_gates, h0, tape)]
+    more_gates, h0, c0, tape = (gates if x is None else x for x in (more_gates, h0, c0, tape))  # never touched
+    tensors = gates, more_gates, weight_hh, weight_ch, h0, c0, starts, lengths, output, h, c, tape
+    teams.launch(_forward, *tensors, *given, rows, len(starts), hidden, exact)
 
 
 def backward(
@@ -327,7 +261,10 @@ def backward(
     d_gates: Tensor,
     d_h0: Tensor,
     d_c0: Tensor,
+    teams: Teams | None = None,
 ) -> None:
-    d_final, d_initial = (None, None) if d_h is None else ((d_h, d_c), (d_h0, d_c0))
-    arguments = (d_output, d_final, tape, weight_hh, weight_ch, starts, lengths, d_gates, d_initial)
-    _launch(_backward, arguments, d_output, len(starts), d_output.shape[2], exact)
+    rows, directions, hidden = d_output.shape
+    teams = teams or Teams.form(len(starts), hidden, directions, tape.device)
+    d_last = (tape, tape) if d_h is None else (d_h, d_c)  # the tape is never touched in their place
+    tensors = d_output, *d_last, tape, weight_hh, weight_ch, starts, lengths, d_gates, d_h0, d_c0
+    teams.launch(_backward, *tensors, int(d_h is not None), rows, len(starts), hidden, exact)

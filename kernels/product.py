@@ -14,7 +14,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from opinsum.kernels.common import INFINITY, ceil_div, exp, multiprocessors, or_zero
+from opinsum.kernels.common import INFINITY, ceil_div, exp, half_scales, halves, most_dot_rows, multiprocessors, or_zero
 
 STRETCH = tl.constexpr(64)
 # The words that share one set of softmax statistics.
@@ -52,20 +52,6 @@ class TileStatistics(NamedTuple):
 def tile_pitch(columns: int) -> int:
     """Odd, so that the beams' first tiles, which hold the likeliest words, fall into different groups of a top-k."""
     return ceil_div(columns, TILE.value) | 1
-
-
-@triton.jit
-def _halves(x: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    high = x.to(tl.float16)
-    return high, (x - high.to(tl.float32)).to(tl.float16)
-
-
-@triton.jit
-def _row_scales(x: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """Powers of two that bring each row's largest magnitude just under the top of the half range, and back."""
-    exponent = tl.maximum(tl.max(tl.abs(x), 1).to(tl.int32, bitcast=True) & 0x7F800000, 15 << 23)
-    up, down = 0x7F000000 - exponent + (14 << 23), exponent - (14 << 23)
-    return up.to(tl.float32, bitcast=True), down.to(tl.float32, bitcast=True)
 
 
 @triton.jit
@@ -110,8 +96,8 @@ def _split(
         values = tl.load(address, inside, 0.0)
     else:
         values = _load_softmax_gradient(address, inside, outer, inner, OUTER, INNER, gradient)
-    up, down = _row_scales(values)
-    high_half, low_half = _halves(values * up[:, None])
+    up, down = half_scales(tl.max(tl.abs(values), 1))
+    high_half, low_half = halves(values * up[:, None])
     to = (batch * M + m[:, None]) * (stretches * STRETCH) + k[None, :]
     tl.store(high + to, high_half, m[:, None] < M)
     if low is not None:
@@ -128,8 +114,8 @@ def split(x: Tensor, exact: bool, gradient: SoftmaxGradient | None = None) -> Sp
     transposed = x.stride(-1) != 1 or (x.stride(-2) == 1 and depth == 1)
     stride, inner = (x.stride(-1), rows) if transposed else (x.stride(-2), depth)
     stretches = ceil_div(depth, STRETCH.value)
-    halves = x.new_empty(1 + exact, batch, rows, stretches * STRETCH.value, dtype=torch.float16)
-    result = Split(halves[0], halves[1] if exact else None, x.new_empty(batch, stretches, rows))
+    both = x.new_empty(1 + exact, batch, rows, stretches * STRETCH.value, dtype=torch.float16)
+    result = Split(both[0], both[1] if exact else None, x.new_empty(batch, stretches, rows))
     aligned = 1 if (stride | batch_stride | inner) % 4 else 4
     block = 64 if transposed else 32
     grid = (batch * ceil_div(rows, block) * stretches,)
@@ -179,7 +165,7 @@ def _product(
         offset = stretch * STRETCH
         if a_scales is None:
             floats = tl.load(a + a_rows[:, None] * A_PITCH + offset + k[None, :], offset + k[None, :] < A_WIDTH, 0.0)
-            left, left_low = _halves(floats)
+            left, left_low = halves(floats)
         else:
             left = tl.load(a + a_at + offset)
             left_scale = tl.load(a_scales + (batch * stretches + stretch) * M + a_rows)
@@ -228,6 +214,7 @@ def multiply(
     batch, columns, depth = b.high.shape
     rows = len(a) if isinstance(a, Tensor) else a.high.shape[1]
     block_m, block_n, warps, stages = _tiling(batch, rows, columns, statistics is not None, out.device)
+    block_m = min(block_m, most_dot_rows(out.device))
     tiles = batch * ceil_div(rows, block_m) * ceil_div(columns, block_n)
     stretches = depth // STRETCH.value
     parts = 1 if statistics else max(1, min(multiprocessors(out.device) // max(tiles, 1), stretches // 12))

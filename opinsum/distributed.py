@@ -1,6 +1,8 @@
 """Sharing work among the processes that `torchrun` starts. Everything here also serves one process alone."""
 
+import math
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice, zip_longest
@@ -8,6 +10,8 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+
+from opinsum.devices import resolve_device
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,22 +33,43 @@ def _joined() -> bool:
 
 @contextmanager
 def process_group(device: str = "auto") -> Iterator[str]:
-    """Join the other processes, if there are any, and yield the device that this one should use."""
+    """Join the other processes, if there are any, and yield the device to resolve. "auto" means this one's own GPU."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield device
         return
-    own_gpu = device in ("auto", "cuda") and torch.cuda.is_available()
-    if own_gpu:
+    if device in ("auto", "cuda") and torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
-        device = f"cuda:{torch.cuda.current_device()}"
+        device = f"cuda:{torch.cuda.current_device()}" if device == "cuda" else device
     if _joined():
         yield device
         return
-    dist.init_process_group("cpu:gloo,cuda:nccl" if own_gpu else "gloo")
+    dist.init_process_group("gloo")  # it serves any devices; gradients get a faster group where they can
     try:
         yield device
     finally:
         dist.destroy_process_group()
+
+
+def training_device(device: str) -> torch.device:
+    """Processes that train one model stay on one kind of device: with "auto", the CPU unless all can use a GPU."""
+    own = resolve_device(device, math.inf)
+    return torch.device("cpu") if device == "auto" and "cpu" in _from_all(own.type) else own
+
+
+def gradient_group(device: torch.device) -> Any:
+    """NCCL where each process has a GPU to itself, since it refuses two on one; otherwise None, the default group."""
+    is_gpu = device.type == "cuda" and dist.is_nccl_available()
+    cards = _from_all((socket.gethostname(), str(torch.cuda.get_device_properties(device).uuid)) if is_gpu else None)
+    if None in cards or len(set(cards)) < len(cards) or "nccl" in dist.get_backend():
+        return None
+    return dist.new_group(backend="nccl")
+
+
+def _from_all(own: Item) -> list[Item]:
+    items = [own] * world_size()
+    if len(items) > 1:
+        dist.all_gather_object(items, own)
+    return items
 
 
 def sharded_map(work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]) -> Iterator[Result]:

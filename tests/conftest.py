@@ -1,13 +1,16 @@
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import torch
-from hypothesis import settings
 
-from opinsum.ops import cpu, dispatch
+from opinsum.ops import card, dispatch
+from opinsum.ops.card import check, machine
 
+cpu = import_module("opinsum.ops.cpu") if find_spec("opinsum._cpu") else None  # a card can be checked without
 HAS_GPU = torch.cuda.is_available()
 if not HAS_GPU:
     os.environ["TRITON_INTERPRET"] = "1"
@@ -17,8 +20,22 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
 # `python -m pytest` puts the clone on the path, where kernels/ would hide the package that transformers needs.
 sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parents[1]]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
-settings.load_profile("seeded")
+if find_spec("hypothesis"):  # a card can be checked without it
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+    settings.load_profile("seeded")
+
+
+def trusted(device, cuda=True):
+    """Tests run the kernels without the card's check, which would hide a wrong one behind its reference."""
+    recurrences = {"lstm": "CUDA", "decoder": "CUDA"} if cuda and machine.has_cuda_kernels(device) else {}
+    return card.Verdict.trusting(**recurrences).with_replay()
+
+
+GPUS = [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
+for gpu in GPUS:
+    card.assume(gpu, trusted(gpu))
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +63,9 @@ def use_kernels(name, monkeypatch):
             pytest.skip("the Triton kernels run on the GPU itself")
         monkeypatch.setitem(dispatch.BACKENDS, "cpu", "opinsum.ops.gpu")
     if name == "gpu-triton":
-        monkeypatch.setattr("opinsum.ops.gpu.recurrence.cluster_capacity", lambda device: 0)
+        if not machine.has_cuda_kernels(GPUS[0]):
+            pytest.skip("without the CUDA kernels, the plain GPU case has run Triton already")
+        monkeypatch.setitem(check._verdicts, GPUS[0], trusted(GPUS[0], cuda=False))
     return torch.device("cuda" if name.startswith("gpu") else "cpu")
 
 
@@ -71,7 +90,7 @@ def recurrence_device(request, monkeypatch):
     return use_kernels(request.param, monkeypatch)
 
 
-@pytest.fixture(params=cpu.instruction_sets())
+@pytest.fixture(params=cpu.instruction_sets() if cpu else [])
 def instruction_set(request):
     before = cpu.instruction_set()
     cpu.use_instruction_set(request.param)
@@ -84,6 +103,17 @@ def set_threads():
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
+
+
+@pytest.fixture
+def interpreter(monkeypatch):
+    return use_kernels("interpreter", monkeypatch)
+
+
+@pytest.fixture
+def card_device(request, monkeypatch):
+    """The kernels that a test names in an indirect parameter."""
+    return use_kernels(request.param, monkeypatch)
 
 
 @pytest.fixture

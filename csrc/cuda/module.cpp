@@ -46,10 +46,6 @@ void decoder(const py::tuple& net, const py::tuple& io, const py::tuple& source,
 
 PYBIND11_MODULE(_cuda, module) {
   module.attr("LARGEST_HIDDEN") = kLargestHidden;
-  module.def("driver_is_usable", [] {
-    int devices = 0;
-    return cudaGetDeviceCount(&devices) == cudaSuccess;
-  });
   module.def("lstm_forward", lstm<Forward>);
   module.def("lstm_backward", lstm<Backward>);
   module.def("decoder_forward", decoder<Forward>);

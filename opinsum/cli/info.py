@@ -3,15 +3,21 @@
 import platform
 from collections.abc import Sequence
 from importlib import metadata
+from typing import Annotated
+
+import typer
 
 from opinsum import __version__
 
 
-def info() -> None:
-    """Show versions, devices, and the kernel that each op will use."""
+def info(
+    recheck: Annotated[bool, typer.Option("--recheck", help="Check the kernels on each GPU again.")] = False,
+) -> None:
+    """Show versions, devices, and the kernel that each op will use. A new GPU is checked first."""
     import torch
 
-    from opinsum.ops import kernel_report
+    from opinsum.ops import card, kernel_report
+    from opinsum.ops.card import machine
 
     versions = [("opinsum", __version__), ("python", platform.python_version()), ("torch", torch.__version__)]
     versions += [(name, _version(name)) for name in ("triton", "cupy", "numpy", "scipy")]
@@ -21,6 +27,11 @@ def info() -> None:
         devices.append((f"cuda:{index}", f"{gpu.name}, sm_{gpu.major}{gpu.minor}, {gpu.total_memory / 2**30:.0f} GiB"))
     _print_table("Versions", versions)
     _print_table("Devices", devices)
+    models = {torch.cuda.get_device_name(index): index for index in reversed(range(torch.cuda.device_count()))}
+    for index in sorted(models.values()):  # equal cards share a verdict
+        device = torch.device("cuda", index)
+        verdict = card.recheck(device) if recheck else card.verdict_on(device)
+        _print_table(f"Check of {device}, driver {machine.driver_version()}", verdict.rows())
     _print_table("Kernels", kernel_report())
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -10,6 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from opinsum.model.beam_search import Hypotheses, Limits
+from opinsum.ops.card.verdict import REPLAY
+from opinsum.ops.dispatch import has_kernels
 from opinsum.ops.graphs import GraphCache
 from opinsum.ops.search import Beams, has_ended
 
@@ -52,6 +55,8 @@ def replay_search(model: nn.Module, search: Search, limits: Limits, *inputs: Ten
     if torch.cuda.is_current_stream_capturing():
         beams, rank = _skip(search(limits, *inputs), limits.max_length + 1)
         return rank(beams)
+    if not has_kernels(next(model.parameters()), REPLAY):
+        return run_search(search, limits, *inputs)
     stream, caches = torch.cuda.current_stream(), _local.caches.setdefault(model, {})
     cache = caches.get(stream) or caches.setdefault(stream, GraphCache(stream.device, RECORDED_SHAPES))
 
@@ -63,9 +68,10 @@ def replay_search(model: nn.Module, search: Search, limits: Limits, *inputs: Ten
         return stages
 
     weights = tuple((parameter.data_ptr(), parameter.dtype) for parameter in model.parameters())
-    stages = cache.lookup((limits, weights), inputs, record)
-    if stages is None:
-        return run_search(search, limits, *inputs)
+    return cache.run((limits, weights), inputs, partial(run_search, search, limits), record, _replay)
+
+
+def _replay(stages: list[_Stage]) -> Hypotheses:
     for stage in stages:
         stage.advance.replay()
         if stage is stages[-1] or stage.ended:

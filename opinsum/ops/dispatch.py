@@ -1,5 +1,6 @@
 """Registers ops with torch and routes each call to the kernels of its device."""
 
+import logging
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -9,6 +10,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from opinsum.ops import card
+from opinsum.ops.card.verdict import WIDEST_CUDA
+
+log = logging.getLogger(__name__)
 
 BACKENDS = {"cpu": "opinsum.ops.cpu", "cuda": "opinsum.ops.gpu"}
 
@@ -21,12 +27,39 @@ def backend(tensor: Tensor) -> ModuleType:
     return _load(BACKENDS[tensor.device.type])
 
 
-def has_kernels(tensor: Tensor) -> bool:
-    """Whether kernels serve this tensor. float64 is for checking gradients, and runs on the references."""
+def has_kernels(tensor: Tensor, op: str | None = None, width: int = 0) -> bool:
+    """Whether a kernel serves this tensor in `op`, or else in every op. `width` is a recurrence's largest size.
+
+    float64 is for checking gradients, and runs on the references. A GPU runs only kernels that passed a check on it.
+    """
     if tensor.device.type not in BACKENDS:
         warnings.warn(f"opinsum has no kernels for {tensor.device.type}: using plain PyTorch", stacklevel=2)
         return False
-    return tensor.dtype != torch.float64
+    if tensor.dtype == torch.float64:
+        return False
+    if BACKENDS[tensor.device.type] != BACKENDS["cuda"]:
+        return True
+    # Kernels answer in float32, which a reference with 16-bit weights could not take.
+    needs_all = op is None or tensor.dtype != torch.float32
+    return _has_passed(tensor.device, op, bool(width > WIDEST_CUDA), needs_all)
+
+
+def _has_passed(device: torch.device, op: str | None, wide: bool, needs_all: bool) -> bool:
+    verdict = card.verdict_on(device)
+    passed = (verdict.is_complete or not needs_all) and (op is None or bool(verdict.kernels(op, wide)))
+    if not passed:
+        _say_why(device, verdict)
+    return passed
+
+
+# What `torch.compiler.assume_constant_result` does, without the seconds that importing the compiler takes.
+_has_passed._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+@cache
+def _say_why(device: torch.device, verdict: card.Verdict) -> None:
+    if reason := verdict.reason():
+        log.warning("Falling back on plain PyTorch on %s: %s", device, reason)
 
 
 def working_dtype(tensor: Tensor) -> torch.dtype:
@@ -69,6 +102,8 @@ def register_gradient(op: Any, backward: Callable[..., Any], remember: Callable[
 
 
 def kernel_report() -> list[tuple[str, str, str]]:
-    """(op, device, kernel) for every op on every kind of device that this machine has."""
-    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-    return [(op, device, kernel) for device in devices for op, kernel in _load(BACKENDS[device]).describe().items()]
+    """(op, device, kernel) for every op on the CPU and on the current GPU, which is checked first if need be."""
+    chosen = {"cpu": _load(BACKENDS["cpu"]).describe()}
+    if torch.cuda.is_available():
+        chosen["cuda"] = card.verdict_on(torch.device("cuda", torch.cuda.current_device())).describe()
+    return [(op, device, kernel) for device, kernels in chosen.items() for op, kernel in kernels.items()]

@@ -2,14 +2,16 @@
 
 import torch
 
-from opinsum.ops import decoder, gpu, lstm
+from opinsum.ops import card, decoder, lstm
 
 
 def random(*shape):
     return (torch.randn(shape) * 0.1).cuda().requires_grad_()
 
 
-assert gpu.cluster_capacity(torch.device("cuda")), "the CUDA kernels do not run on this card"
+gpu = torch.device("cuda", 0)
+assert card.machine.has_cuda_kernels(gpu), "the CUDA kernels need Hopper, and a build with nvcc"
+card.assume(gpu, card.Verdict.trusting(lstm="CUDA", decoder="CUDA"))
 for hidden, batch in [(20, 700), (100, 3), (150, 1), (150, 29), (256, 17)]:
     steps, positions, attention = 3, 11, hidden // 2 + 1
     wild = torch.tensor([2**40, 2, -1, 1, 0] * batch)[:batch].cuda()

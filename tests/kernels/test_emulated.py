@@ -10,7 +10,8 @@ import pytest
 import torch
 from numerics import DEFAULT_OPTIONS, assert_twins_agree, check_decoder, check_ragged, random_ids, sharpen, twins
 
-from opinsum.ops import dispatch
+from opinsum.ops import card, dispatch
+from opinsum.ops.card.verdict import WIDEST_CUDA
 
 SOURCES = Path(__file__).parents[2] / "csrc" / "cuda"
 CPU = torch.device("cpu")
@@ -38,14 +39,15 @@ def emulated(tmp_path_factory):
     spec = importlib.util.spec_from_file_location("_cuda", built)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    assert module.LARGEST_HIDDEN == WIDEST_CUDA
     return module
 
 
 @pytest.fixture(autouse=True)
 def on_the_emulator(emulated, monkeypatch):
     monkeypatch.setitem(dispatch.BACKENDS, "cpu", "opinsum.ops.gpu")
-    monkeypatch.setattr("opinsum.ops.gpu.recurrence._cuda", emulated)
-    monkeypatch.setattr("opinsum.ops.gpu.recurrence.cluster_capacity", lambda device: emulated.LARGEST_HIDDEN)
+    monkeypatch.setattr("opinsum.ops.gpu.recurrence._cuda", lambda: emulated)
+    monkeypatch.setitem(card.check._verdicts, CPU, card.Verdict.trusting(lstm="CUDA", decoder="CUDA"))
     monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(cuda_stream=0))
 
 

@@ -1,7 +1,5 @@
 """The GPU backend: Triton on any card from Ampere on, and CUDA for the recurrences on Hopper."""
 
-import torch
-
 from opinsum.kernels.adagrad import adagrad_dense, adagrad_rows
 from opinsum.kernels.attention import attention_forward
 from opinsum.kernels.attention_gradients import attention_backward, scores_backward
@@ -9,7 +7,6 @@ from opinsum.kernels.topk import topk
 from opinsum.ops.gpu.products import loss_backward, loss_forward, product
 from opinsum.ops.gpu.recurrence import (
     PROJECTS_VALUES,
-    cluster_capacity,
     decoder_backward,
     decoder_fits,
     decoder_forward,
@@ -29,7 +26,6 @@ __all__ = [
     "decoder_backward",
     "decoder_fits",
     "decoder_forward",
-    "describe",
     "loss_backward",
     "loss_forward",
     "lstm_backward",
@@ -38,17 +34,3 @@ __all__ = [
     "scores_backward",
     "topk",
 ]
-
-
-def describe() -> dict[str, str]:
-    capacity = cluster_capacity(torch.device("cuda", torch.cuda.current_device()))
-    persistent = f"CUDA up to {capacity} hidden units, else " if capacity else ""
-    return {
-        "lstm": persistent + "Triton",
-        "decoder": persistent + "Triton a word at a time",
-        "attention": "Triton",
-        "beam_topk": "Triton",
-        "linear": "Triton, or cuBLAS when small",
-        "loss": "Triton",
-        "search": "Triton, replayed from CUDA graphs",
-    }

@@ -5,6 +5,8 @@ from torch import Tensor
 
 from opinsum.kernels import loss
 from opinsum.kernels.product import multiply, split
+from opinsum.ops.card import verdict_on
+from opinsum.ops.card.verdict import TRITON
 
 # Below this many multiplications, splitting the operands takes longer than cuBLAS needs without tensor cores.
 SMALL_PRODUCT = 2**28
@@ -16,8 +18,9 @@ def needs_float32(exact: bool) -> bool:
 
 
 def product(a: Tensor, b: Tensor, bias: Tensor | None, exact: bool, out: Tensor) -> None:
-    if out.numel() * a.shape[-1] >= SMALL_PRODUCT:
-        exact = needs_float32(exact)
+    exact, passed = needs_float32(exact), verdict_on(out.device).kernels("linear")
+    # The check times float32. With the high halves alone, Triton does a third of that work and cuBLAS all of it.
+    if out.numel() * a.shape[-1] >= SMALL_PRODUCT and TRITON in (passed[:1] if exact else passed):
         multiply(split(a, exact), split(b, exact), out, None if bias is None else bias.contiguous())
     elif bias is None:
         torch.matmul(a, b.mT, out=out)

@@ -1,39 +1,41 @@
-"""Launches the recurrences: the persistent CUDA kernels where they fit, and Triton otherwise."""
+"""Launches the recurrences, in CUDA or in Triton: whichever passed the card's check and was faster."""
 
-import os
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from opinsum.kernels import decoder as triton_decoder
 from opinsum.kernels import lstm as triton_lstm
 from opinsum.kernels.attention_gradients import weighted_mean
+from opinsum.ops.card import verdict_on
+from opinsum.ops.card.verdict import CUDA, TRITON, WIDEST_CUDA
 from opinsum.ops.gpu.products import needs_float32
 
 # The decoder takes its values already multiplied by the context's weight, which would not fit on the chip.
 PROJECTS_VALUES = True
 
-_cuda: Any = import_module("opinsum._cuda") if find_spec("opinsum._cuda") else None
-
 
 @cache
-def cluster_capacity(device: torch.device) -> int:
-    """The largest hidden size that the CUDA kernels serve here: 0 without Hopper, or if they were not built.
+def _cuda() -> Any:
+    return import_module("opinsum._cuda")
 
-    They have passed their tests in emulation only, so they must be asked for.
-    """
-    wanted = os.environ.get("OPINSUM_CUDA_KERNELS") == "1"
-    usable = wanted and _cuda and device.type == "cuda" and torch.cuda.get_device_capability(device) == (9, 0)
-    return _cuda.LARGEST_HIDDEN if usable and _cuda.driver_is_usable() else 0
+
+def _lstm_is_cuda(rows: Tensor) -> bool:
+    return verdict_on(rows.device).kernels("lstm", rows.shape[2] > WIDEST_CUDA)[:1] == [CUDA]
+
+
+def _decoder_is_cuda(keys: Tensor, hidden: int) -> bool:
+    """A source gets one cluster. A few very long ones go faster in Triton, with the whole card attending."""
+    batch, positions, attention = keys.shape
+    passed = verdict_on(keys.device).kernels("decoder", max(hidden, attention) > WIDEST_CUDA)
+    return passed[:1] == [CUDA] and (positions <= 2048 * batch or TRITON not in passed)
 
 
 def decoder_fits(keys: Tensor, hidden: int) -> bool:
-    """A source gets one cluster. A few very long ones go faster a word at a time, with the whole card attending."""
-    batch, positions, attention = keys.shape
-    return max(hidden, attention) <= cluster_capacity(keys.device) and positions <= 2048 * batch
+    return True
 
 
 def _launch(kernel: Any, *structs: tuple[Tensor | int | None, ...]) -> None:
@@ -61,9 +63,9 @@ def lstm_forward(
         output.zero_()
         tape[..., 4 * output.shape[2] :].zero_()  # the states, which the weights' gradients read
     exact, kept = needs_float32(exact), tape if keep_tape else None
-    if output.shape[2] <= cluster_capacity(gates.device):
+    if _lstm_is_cuda(output):
         net = (weight_hh, weight_ch, starts, lengths, len(output), len(starts), *output.shape[1:], exact)
-        _launch(_cuda.lstm_forward, net, (gates, h0, c0, output, h, c, kept))
+        _launch(_cuda().lstm_forward, net, (gates, h0, c0, output, h, c, kept))
     elif len(starts):
         triton_lstm.forward(gates, weight_hh, weight_ch, h0, c0, starts, lengths, exact, output, h, c, kept)
 
@@ -86,9 +88,9 @@ def lstm_backward(
     if not dense:
         d_gates.zero_()
     exact = needs_float32(exact)
-    if d_output.shape[2] <= cluster_capacity(tape.device):
+    if _lstm_is_cuda(d_output):
         net = (weight_hh, weight_ch, starts, lengths, len(tape), len(starts), *d_output.shape[1:], exact)
-        _launch(_cuda.lstm_backward, net, (d_output, d_h, d_c, tape, d_gates, d_h0, d_c0))
+        _launch(_cuda().lstm_backward, net, (d_output, d_h, d_c, tape, d_gates, d_h0, d_c0))
     elif len(starts):
         triton_lstm.backward(
             d_output, d_h, d_c, tape, weight_hh, weight_ch, starts, lengths, exact, d_gates, d_h0, d_c0
@@ -117,9 +119,15 @@ def decoder_forward(
     context_gates: Tensor,
     tape: Tensor,
 ) -> None:
+    if not states.numel():
+        return
+    if not _decoder_is_cuda(keys, states.shape[2]):
+        inputs = word_gates, keys, gate_values, lengths, weight_query, score_weight, weight_hh, weight_ch
+        triton_decoder.forward(*inputs, needs_float32(exact), states, weights, queries, context_gates, tape)
+        return
     source = (keys, gate_values, weight_query, score_weight, lengths, weights, queries, context_gates)
     _launch(
-        _cuda.decoder_forward,
+        _cuda().decoder_forward,
         _decoder_net(states, weight_hh, weight_ch, exact),
         (word_gates, None, None, states, None, None, tape),
         (*source, None, None, None, *keys.shape[1:]),
@@ -145,10 +153,17 @@ def decoder_backward(
     d_gates: Tensor,
     d_scores: Tensor,
 ) -> None:
+    if not d_states.numel():
+        return
+    if not _decoder_is_cuda(keys, d_states.shape[2]):
+        inputs = keys, gate_values, lengths, weight_query, score_weight, weight_hh, weight_ch
+        kept = weights, queries, context_gates, tape
+        triton_decoder.backward(d_states, d_weights, *inputs, *kept, needs_float32(exact), d_gates, d_scores)
+        return
     source = (keys, gate_values, weight_query, score_weight, lengths, weights, queries, context_gates)
     mean = None if d_weights is None else weighted_mean(d_weights, weights)
     _launch(
-        _cuda.decoder_backward,
+        _cuda().decoder_backward,
         _decoder_net(d_states, weight_hh, weight_ch, exact),
         (d_states, None, None, tape, d_gates, None, None),
         (*source, d_weights, mean, d_scores.zero_(), *keys.shape[1:]),

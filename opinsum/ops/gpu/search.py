@@ -1,8 +1,6 @@
 """A search step on the GPU, in few launches and with no wait for the device."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager
 
 import torch
 import torch.nn.functional as F
@@ -17,13 +15,8 @@ from opinsum.kernels.topk import RowScores, choice_scratch
 from opinsum.ops import search
 from opinsum.ops.decoder import DecoderWeights, Memory
 from opinsum.ops.gpu.products import needs_float32
+from opinsum.ops.graphs import beside
 from opinsum.ops.search import Beams, Copying, DecoderState, Rules, WordInput
-
-
-@cache
-def _side_stream(main: torch.cuda.Stream) -> torch.cuda.Stream:
-    """One for each stream, since the allocator keeps its free blocks by stream."""
-    return type(main)()
 
 
 class BeamDecoder(search.BeamDecoder):
@@ -55,20 +48,17 @@ class BeamDecoder(search.BeamDecoder):
         )  # fmt: skip
         return self._unpack(packed)
 
-    @contextmanager
-    def looking_ahead(self, state: DecoderState, context_needed: bool) -> Iterator[None]:
+    def looking_ahead(self, state: DecoderState, context_needed: bool) -> AbstractContextManager[None]:
         """Choosing words leaves most of the card idle, so the next step's products run beside it."""
-        if context_needed:
-            self._attend(state)
-        streams = torch.get_device_module(state.h.device)
-        main, side = streams.current_stream(), _side_stream(streams.current_stream())
-        side.wait_stream(main)
-        with streams.stream(side):
+
+        def prepare() -> None:
             if not context_needed:
                 self._attend(state)
             self._project(state)
-        yield
-        main.wait_stream(side)
+
+        if context_needed:
+            self._attend(state)
+        return beside(prepare)
 
     def _unpack(self, packed: Tensor) -> DecoderState:
         h, c, context = packed.split([self.hidden, self.hidden, self.memory.values.shape[2]], 2)
