@@ -55,7 +55,7 @@ class Summarizer:
     def summarize_all(self, clusters: Iterable[Cluster]) -> Iterator[Summary]:
         """A summary for each cluster, in order. Clusters are taken a batch at a time, so memory stays level."""
         for batch in _batches(clusters):
-            corpus = TokenizedCorpus.from_clusters(Cluster(cluster.units, title=cluster.title) for cluster in batch)
+            corpus = self.settings.tokenize(Cluster(cluster.units, title=cluster.title) for cluster in batch)
             verdicts = [judge(cluster, corpus, index) for index, cluster in enumerate(batch)]
             written = self._write(corpus, verdicts)
             for index, (cluster, verdict) in enumerate(zip(batch, verdicts, strict=True)):

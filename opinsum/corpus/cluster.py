@@ -8,6 +8,14 @@ from opinsum.errors import OpinsumError
 Kind = Literal["reviews", "arguments"]
 
 
+@dataclass(frozen=True)
+class GoldPoint:
+    """Something that people found several units to say: their indices, and its stance if it has one."""
+
+    units: list[int]
+    stance: str | None = None
+
+
 @dataclass
 class Cluster:
     """`references` are human summaries, if any; `ratings`, if any, has one entry a unit, None where unrated.
@@ -17,6 +25,9 @@ class Cluster:
 
     `rows` and `sources`, if any, have one entry a unit: its row or line as a spreadsheet or editor numbers it,
     and the name of its file, with the sheet if a workbook has several. They take no part in comparisons.
+
+    `ordered` units are the parts of one text. `points`, largest first, are for scoring a system's points against,
+    and `domain` names the set of clusters that this one's score is averaged with.
     """
 
     units: list[str]
@@ -28,6 +39,13 @@ class Cluster:
     heading: str = ""
     rows: list[int] | None = field(default=None, compare=False, repr=False)
     sources: list[str] | None = field(default=None, compare=False, repr=False)
+    ordered: bool = False
+    points: list[GoldPoint] = field(default_factory=list)
+    domain: str = ""
+
+    @property
+    def is_document(self) -> bool:
+        return self.ordered or len(self.units) == 1
 
     @property
     def name(self) -> str:

@@ -116,6 +116,7 @@ class Collector:
         cluster = Cluster([], " / ".join(values), kind=kind, rows=[], sources=[])
         if columns.separate:
             cluster.id = _text(record, columns.id) or str(self._records_seen)
+            cluster.ordered = record.get("ordered") is True
         elif not values:
             cluster.id = table.id
             self._whole_tables.append((cluster, table.id))

@@ -53,7 +53,8 @@ def read_story(file: File, encoding: str | None) -> Record:
     """The paragraphs are the units, and the highlights together are the summary."""
     article, *highlights = (part.strip() for part in file.read_text(encoding).split("@highlight"))
     sentences = [text if text.endswith((".", "!", "?")) else f"{text}." for text in highlights if text]
-    return {"id": file.id, "units": [line for line in lines(article) if line.strip()], "summary": " ".join(sentences)}
+    paragraphs = [line for line in lines(article) if line.strip()]
+    return {"id": file.id, "units": paragraphs, "ordered": True, "summary": " ".join(sentences)}
 
 
 def read_parallel(source: File, references: Sequence[File], encoding: str | None) -> Iterator[tuple[Place, Record]]:

@@ -14,11 +14,10 @@ from opinsum.experiments.lab import Lab, kept
 from opinsum.experiments.measure import Measure
 from opinsum.importance import fit_ridge_grid, gold_labels, ranking_metrics, unit_features
 from opinsum.importance.measures import MEASURES
-from opinsum.importance.ranker import group_metrics
+from opinsum.importance.ranker import L2S, PAIR_WEIGHTS, group_metrics
 from opinsum.linguistics import Knowledge
 from opinsum.text import Background, TokenizedCorpus
 
-PAIR_WEIGHTS, L2S = (0.0, 0.001, 0.01, 0.1, 1.0), (10.0, 100.0, 1000.0, 10_000.0)
 COSTS = (0.0001, 0.001, 0.01, 0.1)
 RANKER, RIDGE, LEXICAL = "Pairwise ridge", "Plain ridge", "Pairwise, lexical features"
 

@@ -27,6 +27,7 @@ MEASURES = (
     "smallness",
     "bias",
 )
+_IN_TABLE_1 = {"centroidness", "mean tf-idf", "max tf-idf", "words", "bias"}
 
 
 def gold_labels(corpus: TokenizedCorpus) -> np.ndarray:
@@ -36,9 +37,12 @@ def gold_labels(corpus: TokenizedCorpus) -> np.ndarray:
 
 
 def unit_features(
-    corpus: TokenizedCorpus, background: Background, knowledge: Knowledge | None = None
+    corpus: TokenizedCorpus, background: Background, knowledge: Knowledge | None = None, added_measures: bool = True
 ) -> sparse.csr_array:
-    """A column for each of MEASURES and of the background's stems, then the counts that `knowledge` adds."""
+    """A column for each of MEASURES and of the background's stems, then the counts that `knowledge` adds.
+
+    Without `added_measures`, those that are not the paper's are zero, so a ranker fitted to them gives them no weight.
+    """
     units, bags, counts = corpus.units, corpus.units.bags, corpus.counts
     rows, content_words = rows_of(bags), np.diff(bags.indptr)
     idf = -np.log(background.rates_of(units.lexicon)) / 10
@@ -65,6 +69,8 @@ def unit_features(
     columns = background.columns(units.lexicon)[bags.indices]
     unigrams = count_pairs(rows[columns >= 0], columns[columns >= 0], (len(units), len(background.stems)))
     dense = np.stack([measures[name] for name in MEASURES], axis=1, dtype=np.float32)
+    if not added_measures:
+        dense[:, [name not in _IN_TABLE_1 for name in MEASURES]] = 0
     counted = unit_counts(knowledge, units) if knowledge else []
     return sparse.hstack([sparse.csr_array(dense), unigrams, *counted], format="csr")
 

@@ -13,8 +13,9 @@ from opinsum.text.arrays import group_max, rank_in_group
 
 log = logging.getLogger(__name__)
 
-PAIR_WEIGHTS = (0.0, 0.001, 0.01)
-L2S = (100.0, 1000.0)
+# The values of λ and β that training, and the reproduction of Figure 2, choose from.
+PAIR_WEIGHTS = (0.0, 0.001, 0.01, 0.1, 1.0)
+L2S = (10.0, 100.0, 1000.0, 10_000.0)
 
 
 def fit_ranker(
@@ -23,18 +24,20 @@ def fit_ranker(
     background: Background,
     device: str = "auto",
     knowledge: Knowledge | None = None,
+    added_measures: bool = True,
 ) -> np.ndarray:
     """Weights for `unit_features`, with λ and β chosen by NDCG@5 on `dev`. With no references, centrality alone."""
     labels = gold_labels(corpus)
     if not labels.any():
         return np.eye(1, ranker_size(background, knowledge), MEASURES.index("centrality"), dtype=np.float32)[0]
     labelled = np.isin(corpus.units.cluster, corpus.references.cluster)
-    features, groups = unit_features(corpus, background, knowledge)[labelled], corpus.units.cluster[labelled]
+    features = unit_features(corpus, background, knowledge, added_measures)[labelled]
+    groups = corpus.units.cluster[labelled]
     grid = fit_ridge_grid(features, labels[labelled], groups, PAIR_WEIGHTS, L2S, device, tolerance=1e-4)
 
     judged = dev if dev is not None and len(dev.references) else corpus
     candidates, judged_labels = grid.reshape(-1, grid.shape[-1]), gold_labels(judged)
-    scores = unit_features(judged, background, knowledge) @ candidates.T
+    scores = unit_features(judged, background, knowledge, added_measures) @ candidates.T
     metrics = [ranking_metrics(column, judged_labels, judged.units.cluster) for column in scores.T]
     best = max(range(len(metrics)), key=lambda point: metrics[point]["ndcg@5"])
     figures = ", ".join(f"{name.upper()} {value:.3f}" for name, value in metrics[best].items())

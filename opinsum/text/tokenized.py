@@ -25,7 +25,7 @@ _LINE_END = 0  # the form that separates sentences while they are being read
 
 @dataclass(frozen=True, eq=False)
 class TokenizedCorpus:
-    """Each unit is one sentence. A cluster's units are in alphabetical order, so that their given order is lost."""
+    """The units and references of some clusters."""
 
     units: Sentences
     references: Sentences
@@ -33,12 +33,21 @@ class TokenizedCorpus:
     edited: bool = True  # whether the references were written as summaries
 
     @classmethod
-    def from_clusters(cls, clusters: Iterable[Cluster]) -> "TokenizedCorpus":
+    def from_clusters(
+        cls, clusters: Iterable[Cluster], *, whole_units: bool = False, keep_order: bool = False
+    ) -> "TokenizedCorpus":
+        """Each sentence becomes a unit, unless `whole_units`.
+
+        Unless `keep_order`, a cluster's units are put in alphabetical order, so that no result depends on their own.
+        """
+        split = _whole if whole_units else own_sentences
         numbers: defaultdict[str, int] = defaultdict(count(_LINE_END + 1).__next__, {"\n": _LINE_END})
         units, references = _Collector(numbers), _Collector(numbers)
         titles: list[str] = []
         for cluster in clusters:
-            sentences = sorted((part, i) for i, unit in enumerate(cluster.units) for part in own_sentences(unit))
+            sentences = [(part, i) for i, unit in enumerate(cluster.units) for part in split(unit)]
+            if not keep_order:
+                sentences.sort()
             summaries = [(clean(text), i) for i, text in enumerate(cluster.references)]
             said, summed_up = _spaced_tokens(sentences), _spaced_tokens(summaries)
             title = cluster.title.strip() or join_tokens(infer_title(said).split())
@@ -111,6 +120,10 @@ def overlap(sentences: Sentences, weights: csr_array) -> np.ndarray:
     """The sum over each sentence's content stems of their weights (clusters by stems) in its cluster."""
     rows = rows_of(sentences.bags)
     return np.bincount(rows, look_up(weights, sentences.cluster[rows], sentences.bags.indices), len(sentences))
+
+
+def _whole(unit: str) -> list[str]:
+    return [clean(unit)]
 
 
 def _spaced_tokens(sentences: list[tuple[str, int]]) -> str:

@@ -31,7 +31,7 @@ class Batch(NamedTuple):
 class Pool:
     """Sets of examples as flat tensors on one device. Their targets are numbered in order, set after set."""
 
-    def __init__(self, parts: Sequence[Arrays], units: int, device: torch.device) -> None:
+    def __init__(self, parts: Sequence[Arrays], units: int, device: torch.device, keep_order: bool = False) -> None:
         def put(array: np.ndarray) -> Tensor:
             return torch.as_tensor(array, device=device)
 
@@ -41,7 +41,7 @@ class Pool:
         def starts(name: str) -> np.ndarray:
             return offsets(np.concatenate([np.diff(part[name]) for part in parts]))
 
-        self.units, self.device = units, device
+        self.units, self.device, self.keep_order = units, device, keep_order
         self.table = UnitTable.of(joined("ids"), joined("features"), starts("unit_starts"), device)
         self.target_ids, self.target_starts = put(joined("target_ids")), put(starts("target_starts"))
         self.target_lengths = self.target_starts.diff()
@@ -110,6 +110,8 @@ class Pool:
         return torch.where(exists, self.ranked[self.first_units[targets, None] + ranks * exists], -1)
 
     def _gather(self, targets: Tensor, units: Tensor, source_width: int | None, target_width: int) -> Batch:
+        if self.keep_order:
+            units = units.sort().values
         source, source_lengths, features = self.table.join(units, self.controls[targets], source_width)
         lengths = self.target_lengths[targets]
         places = torch.arange(target_width, device=self.device)

@@ -74,6 +74,8 @@ def train(
         log.warning("Going without pre-trained word vectors (--vectors PATH)")
     knowledge = _knowledge(recipe, start, cache, spacy=spacy, inquirer=inquirer, mpqa=mpqa, wordnet=wordnet)
     clusters, dev = _read(clusters), None if dev is None else _read(dev)
+    if all(cluster.is_document for cluster in clusters):
+        recipe = make_recipe(preset, settings, start, documents=True)
 
     with process_group(device) as own_device:
         place = resolve_device(own_device)
@@ -151,6 +153,8 @@ def _settings(recipe: Recipe, material: Material) -> Settings:
         beam_size=recipe.beam_size,
         no_repeat_ngram=recipe.no_repeat_ngram,
         rerank=recipe.rerank,
+        whole_units=recipe.whole_units,
+        keep_order=recipe.keep_order,
         **fitted_settings(material, last_stage),
     )
 

@@ -38,11 +38,13 @@ def compute_lessons(
     *,
     vocab_size: int,
     plain: bool,
+    layout: dict[str, bool],
+    added_measures: bool,
     held_out_share: float,
 ) -> Lessons:
     """With a `held_out_share` of 0 there is no pre-training."""
-    corpus = _corpus(clusters, "Training")
-    dev = corpus if dev_clusters is clusters else _corpus(dev_clusters, "Development")
+    corpus = _corpus(clusters, "Training", layout)
+    dev = corpus if dev_clusters is clusters else _corpus(dev_clusters, "Development", layout)
     folds = consensus_folds(corpus, held_out_share) if held_out_share else []
     has_summaries = _summarised(corpus).any()
     if has_summaries and not _summarised(dev).any():
@@ -54,7 +56,10 @@ def compute_lessons(
             else "these settings learn from summaries alone, and there are none; use the default preset"
         )
 
-    lessons = Lessons(Preprocessor.fit(corpus, dev, vocab_size, plain, base, device, knowledge), {}, {})
+    preprocessor = Preprocessor.fit(
+        corpus, dev, vocab_size, plain, base, device, knowledge, added_measures=added_measures
+    )
+    lessons = Lessons(preprocessor, {}, {})
 
     def arrays(part: TokenizedCorpus) -> Arrays:
         examples = lessons.preprocessor.examples(part)
@@ -75,8 +80,8 @@ def _summarised(corpus: TokenizedCorpus) -> np.ndarray:
     return corpus.sizes[corpus.references.cluster] > 0
 
 
-def _corpus(clusters: Sequence[Cluster], name: str) -> TokenizedCorpus:
-    corpus = TokenizedCorpus.from_clusters(clusters)
+def _corpus(clusters: Sequence[Cluster], name: str, layout: dict[str, bool]) -> TokenizedCorpus:
+    corpus = TokenizedCorpus.from_clusters(clusters, **layout)
     with_units, summarised = np.count_nonzero(corpus.sizes), _summarised(corpus)
     if not with_units:
         raise OpinsumError(f"the {name.lower()} data holds no words")

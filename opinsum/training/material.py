@@ -34,6 +34,7 @@ class Material:
     targets: dict[str, np.ndarray]
     dev_batches: dict[str, list[Batch]]
     summarised_dev: list[Cluster]
+    layout: dict[str, bool]
 
     def dev_bleu(self, summarizer: Summarizer) -> float:
         from opinsum.evaluation import bleu
@@ -42,7 +43,7 @@ class Material:
 
     @cached_property
     def _dev_corpus(self) -> TokenizedCorpus:
-        return TokenizedCorpus.from_clusters(self.summarised_dev)
+        return TokenizedCorpus.from_clusters(self.summarised_dev, **self.layout)
 
 
 def prepare(
@@ -63,6 +64,8 @@ def prepare(
     choices: dict[str, Any] = {
         "vocab_size": recipe.vocab_size,
         "plain": not recipe.features,
+        "layout": recipe.layout,
+        "added_measures": recipe.added_measures,
         "held_out_share": recipe.held_out_share if recipe.pretrain_steps else 0,
     }
     knowledge = knowledge or Knowledge()
@@ -79,6 +82,10 @@ def prepare(
         targets[stage] = first + np.arange(sum(len(part["target_cluster"]) for part in parts))
         first += len(targets[stage])
     log.info("Learning from %s", " and ".join(f"{len(rows):,} {stage}" for stage, rows in targets.items()))
-    pool = Pool([part for parts in lessons.train.values() for part in parts], recipe.units, device)
-    dev_batches = {stage: Pool([part], recipe.units, device).in_order() for stage, part in lessons.dev.items()}
-    return Material(lessons.preprocessor, pool, targets, dev_batches, [item for item in dev if item.references])
+    pool = Pool([part for parts in lessons.train.values() for part in parts], recipe.units, device, recipe.keep_order)
+    dev_batches = {
+        stage: Pool([part], recipe.units, device, recipe.keep_order).in_order() for stage, part in lessons.dev.items()
+    }
+    return Material(
+        lessons.preprocessor, pool, targets, dev_batches, [item for item in dev if item.references], recipe.layout
+    )

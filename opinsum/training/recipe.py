@@ -30,10 +30,13 @@ class Recipe:
     features: bool = True
     linguistic_ranker: bool = False
     linguistic_input: bool = False
+    added_measures: bool = True
     embed_scale: float = 0.4
 
     units: int = 16
     units_factor: int = 3
+    whole_units: bool = False
+    keep_order: bool = False
     sampling: Literal["importance", "uniform", "top"] = "importance"
     rerank: Literal["consensus", "cosine"] = "consensus"
     beam_size: int = Settings.beam_size
@@ -66,6 +69,11 @@ class Recipe:
         sizes = "embed_size", "hidden_size", "attention_size"
         options = "separate_units", "copy", "tied_output", "share_embeddings", "cell", "context_output", "output_layer"
         return {name: getattr(self, name) for name in sizes + options}
+
+    @property
+    def layout(self) -> dict[str, bool]:
+        """How text is cut into units and ordered, in training and ever after."""
+        return {"whole_units": self.whole_units, "keep_order": self.keep_order}
 
 
 PRESETS = {
@@ -102,6 +110,9 @@ PRESETS = {
     ),
 }
 
+# Units that are encoded apart have no order, and one long input must be no longer in use than in training.
+_FOR_DOCUMENTS = {"keep_order": True, "separate_units": False, "units_factor": 1}
+
 _TYPES: dict[str, Any] = {field.name: field.type for field in fields(Recipe)}
 _MAY_BE_ZERO = {
     "weight_decay",
@@ -130,8 +141,13 @@ _CEILINGS = {
 }
 
 
-def make_recipe(preset: str, settings: Mapping[str, object], start: Summarizer | None = None) -> Recipe:
-    """A preset with some settings changed. A model to `start` from fixes the architecture."""
+def make_recipe(
+    preset: str, settings: Mapping[str, object], start: Summarizer | None = None, documents: bool = False
+) -> Recipe:
+    """A preset with some settings changed. A model to `start` from fixes the architecture.
+
+    `documents` says that each cluster is one text, whose sentences have an order.
+    """
     if preset not in PRESETS:
         raise OpinsumError(f"there is no preset {preset!r}; choose {' or '.join(PRESETS)}")
     recipe, changes = PRESETS[preset], parse_settings(settings)
@@ -143,7 +159,10 @@ def make_recipe(preset: str, settings: Mapping[str, object], start: Summarizer |
             raise OpinsumError(f"the starting model fixes {', '.join(clashes)}")
         # Pre-training's own rate would wipe out what the model knows.
         gentle = {"pretrain_learning_rate": recipe.learning_rate, "pretrain_dropout": recipe.dropout}
-        changes = fixed | gentle | changes
+        layout = {name: getattr(start.settings, name) for name in recipe.layout}
+        changes = fixed | gentle | layout | changes
+    elif documents:
+        changes = _FOR_DOCUMENTS | changes
     return replace(recipe, **changes)
 
 

@@ -145,7 +145,8 @@ def test_a_group_may_span_files(tmp_path):
 
 def test_story(read):
     story = "Rain fell.\n\nRoads closed.\n\n@highlight\n\nHeavy rain\n\n@highlight\n\nNo traffic!\n"
-    assert read("ab.story", story) == [Cluster(["Rain fell.", "Roads closed."], "ab", "", ["Heavy rain. No traffic!"])]
+    expected = Cluster(["Rain fell.", "Roads closed."], "ab", "", ["Heavy rain. No traffic!"], ordered=True)
+    assert read("ab.story", story) == [expected]
 
 
 def test_parallel_files_stay_aligned(read, tmp_path):

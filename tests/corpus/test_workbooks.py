@@ -68,7 +68,7 @@ def test_a_merged_review_counts_once(save, caplog):
 
     rows = [["p", "review", "stars", "tag"], ["A", FAST, 5, "x"], [None] * 3 + ["y"], [], [None, LID, 2]]
     assert read_clusters(save(merge, Data=rows), group="p") == [Cluster([FAST, LID], "A", "A", ratings=[5, 2])]
-    assert "skipped" not in caplog.text
+    assert not any("skipped" in message for message in caplog.messages)
 
 
 def test_numbers_are_read_as_shown(save):

@@ -4,6 +4,7 @@ from sklearn.metrics import ndcg_score
 
 from opinsum import Cluster, read_clusters
 from opinsum.importance import fit_ranker, gold_labels, ranking_metrics, unit_features
+from opinsum.importance.measures import MEASURES
 from opinsum.text import Background, TokenizedCorpus
 
 
@@ -39,3 +40,11 @@ def test_beats_length_on_real_reviews(data_dir):
     scores = unit_features(held, background) @ fit_ranker(train, None, background)
     ridge, length = (ranking_metrics(by, gold_labels(held), held.units.cluster) for by in (scores, held.units.lengths))
     assert ridge["ndcg@5"] > length["ndcg@5"] + 0.1
+
+
+def test_the_ranker_of_table_1_gives_our_own_measures_no_weight():
+    units = ["A witty script.", "Bad sound, and Tom is worse.", "Witty scripts, fine acting and a fine cast."]
+    corpus = TokenizedCorpus.from_clusters([Cluster(units, references=["A witty script and a fine cast."])])
+    weights = fit_ranker(corpus, None, Background.of(corpus), added_measures=False)
+    used = {name for name, weight in zip(MEASURES, weights, strict=False) if abs(weight) > 1e-7}
+    assert used == {"centroidness", "mean tf-idf", "max tf-idf", "words", "bias"}

@@ -58,6 +58,7 @@ class Preprocessor:
         device: str = "auto",
         knowledge: Knowledge | None = None,
         rules: SubjectRules | None = None,
+        added_measures: bool = True,
     ) -> "Preprocessor":
         """`plain` is the paper's input, without placeholders or features. A `base` keeps its ids and its rules."""
         if base:
@@ -70,7 +71,7 @@ class Preprocessor:
             tags = np.pad(base.tags, ((0, len(vocabulary) - len(base.tags)), (0, 0)))
         elif knowledge.in_output:
             tags = word_tags(knowledge, vocabulary.encode(corpus))
-        ranker = fit_ranker(corpus, dev, background, "cpu" if device == "cpu" else "auto", knowledge)
+        ranker = fit_ranker(corpus, dev, background, "cpu" if device == "cpu" else "auto", knowledge, added_measures)
         return cls(vocabulary, background, ranker, knowledge, tags)
 
     @property

@@ -38,6 +38,8 @@ def search(
     device = model.output_bias.device
     table = UnitTable.of(examples.ids, examples.features, examples.unit_starts, device)
     units = torch.as_tensor(np.stack([top_units(examples, index, settings.units) for index in clusters]), device=device)
+    if settings.keep_order:
+        units = units.sort().values
     lengths = table.joined_lengths(units).cpu().numpy()
     order, size = np.argsort(lengths, kind="stable"), _BATCH[device.type]
     while len(order):

@@ -1,9 +1,12 @@
 """How a Summarizer reads, searches and chooses."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
+from opinsum.text import TokenizedCorpus
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Settings:
     least_log_probability: float = -3.5
     most_new_phrases: int = 100
 
+    # How the model was trained to take its input.
+    whole_units: bool = False
+    keep_order: bool = False
+
     def __post_init__(self) -> None:
         for name, kind in self.__annotations__.items():
             value = getattr(self, name)
@@ -50,3 +57,6 @@ class Settings:
             raise OpinsumError(f"rerank must be consensus, cosine or none, not {self.rerank!r}")
         if min(self.units, self.beam_size, self.min_length) < 1 or self.max_length < self.min_length:
             raise OpinsumError("units, beam_size and min_length must be at least 1, and max_length at least min_length")
+
+    def tokenize(self, clusters: Iterable[Cluster]) -> TokenizedCorpus:
+        return TokenizedCorpus.from_clusters(clusters, whole_units=self.whole_units, keep_order=self.keep_order)
