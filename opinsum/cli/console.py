@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -59,7 +58,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
         TimeRemainingColumn(),
         console=console,
         transient=True,
-        redirect_stdout=sys.stdout.isatty(),  # results on the same screen scroll above the bar
+        redirect_stdout=False,  # Rich would rewrite the results, and drop whatever precedes a carriage return
     )
     bar.add_task(description, total=total)
     [task] = bar.tasks

@@ -1,6 +1,9 @@
 """`opinsum summarize`."""
 
 import os
+import sys
+from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +19,11 @@ if TYPE_CHECKING:
 
 Format = Annotated[
     str | None,
-    Option("--format", metavar="FORMAT", help="text, jsonl, csv or html. By default, the suffix of --output decides."),
+    Option(
+        "--format",
+        metavar="FORMAT",
+        help="text, jsonl, csv, points (CSV with a row a point) or html. By default, the suffix of --output decides.",
+    ),
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="PATH", help="A file, instead of standard output.")]
 BaselineName = Annotated[
@@ -34,19 +41,21 @@ def summarize(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Write one sentence for each subject, with its evidence."""
-    from opinsum.report import check_not_input, choose_format, write_report
+    """Write one sentence for each subject, with the points behind it."""
+    from opinsum.report import check_no_reports, check_not_input, choose_format, write_report
 
     output = None if output == Path("-") else output
     format = choose_format(format, output)
     if output:
         check_not_input(output, [*files, model] if model else files)
+    check_no_reports(files)
     if model and baseline:
         raise OpinsumError("give --model or --baseline, not both")
     if Path("-") in files and os.environ.get("WORLD_SIZE", "1") != "1":
         raise OpinsumError("under torchrun every process reads the input, so it must be a file and not standard input")
 
-    with progress("Reading") as update:
+    with ExitStack() as bar:
+        update = bar.enter_context(progress("Reading"))
         clusters = read(files)
         update(description="Summarising", total=len(clusters))
 
@@ -55,10 +64,15 @@ def summarize(
 
         with process_group(device) as device:
             summaries = sharded_map(_load(model, baseline, device).summarize_all, clusters)
-            if rank() == 0:
-                write_report(zip(clusters, counted(summaries, update), strict=True), output, format)
-            else:
+            if rank() != 0:
                 list(summaries)
+                return
+            summaries = counted(summaries, update)
+            if output.is_char_device() if output else sys.stdout.isatty():
+                # The bar would write over results on the same screen, so it gives way to the first.
+                summaries = chain(list(islice(summaries, 1)), summaries)
+                bar.close()
+            write_report(zip(clusters, summaries, strict=True), output, format)
 
 
 def _load(model: Path | None, baseline: str | None, device: str) -> "Summarizer | Baseline":

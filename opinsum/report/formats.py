@@ -1,71 +1,94 @@
-"""The plain formats: text for people, JSON Lines for programs, and CSV for spreadsheets."""
+"""The formats that hold every point: JSON Lines for programs, and two tables for spreadsheets."""
 
 import csv
 import json
-import re
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import TextIO
 
 from opinsum.corpus.cluster import Cluster
-from opinsum.summary import Opinions, Summary
+from opinsum.report.escapes import escaped_json, not_a_formula, one_line, without_controls
+from opinsum.report.figures import SIDES, Figures, Result, counted, place_of
+from opinsum.summary import Point, Summary
 
-Result = tuple[Cluster, Summary]
+log = logging.getLogger(__name__)
 
-_LEANINGS = ("positive", "mixed", "negative")
-_QUOTE_CHARACTERS = 200
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # a terminal would obey these
-_UNICODE_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # str.splitlines cuts at these
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
-
-
-def split_of(opinions: Opinions | None) -> dict[str, int]:
-    """The count for each leaning, from praise to blame."""
-    return {leaning: getattr(opinions, leaning) for leaning in _LEANINGS} if opinions else {}
-
-
-def write_text(results: Iterable[Result], stream: TextIO) -> None:
-    for number, (cluster, summary) in enumerate(results):
-        counts = f"{len(cluster.units):,} review{'s' if len(cluster.units) != 1 else ''}"
-        if split := [f"{count:,} {leaning}" for leaning, count in split_of(summary.opinions).items() if count]:
-            counts += f": {', '.join(split)}"
-        method = " [extractive]" if summary.method == "extractive" else ""
-        lines = [f"{_one_line(cluster.title or cluster.id)} ({counts}){method}", f"  {_one_line(summary.text)}"]
-        lines += [f"    > {_shortened(_one_line(quote))}" for quote in summary.evidence if quote != summary.text]
-        stream.write(("\n" if number else "") + "\n".join(lines) + "\n")
-
-
-def _one_line(text: str) -> str:
-    return " ".join(_CONTROLS.sub(" ", text).split())
-
-
-def _shortened(quote: str) -> str:
-    return quote if len(quote) <= _QUOTE_CHARACTERS else f"{quote[:_QUOTE_CHARACTERS].rsplit(' ', 1)[0]} ..."
+SUBJECT_COLUMNS = ["id", "title", "summary", "method", "evidence", "reviews", *SIDES]
+SUBJECT_COLUMNS += ["stars", "rated", "unreadable", "subject", "points"]
+POINT_COLUMNS = ["id", "subject", "point", "stance", "topic", "reviews", "out_of", "share", "quotes", "quote_rows"]
 
 
 def write_jsonl(results: Iterable[Result], stream: TextIO) -> None:
     for cluster, summary in results:
-        record = {
-            "id": cluster.id,
-            "title": cluster.title,
-            "summary": summary.text,
-            "method": summary.method,
-            "evidence": summary.evidence,
-            "reviews": len(cluster.units),
+        record = _record(cluster, summary, Figures.of(cluster, summary)) | {
             "opinions": asdict(summary.opinions) if summary.opinions else None,
+            "points": [_point_record(point) for point in summary.points],
         }
-        stream.write(json.dumps(record, ensure_ascii=False).translate(_UNICODE_LINE_ENDS) + "\n")
+        stream.write(escaped_json(json.dumps(record, ensure_ascii=False)) + "\n")
 
 
 def write_csv(results: Iterable[Result], stream: TextIO) -> None:
-    columns = ["id", "title", "summary", "method", "evidence", "reviews", *_LEANINGS]
+    write_row = _table(stream, SUBJECT_COLUMNS)
+    for cluster, summary in results:
+        figures = Figures.of(cluster, summary)
+        points = [f"{one_line(point.text)} ({point.stance}, {point.reviews})" for point in summary.points]
+        write_row(_record(cluster, summary, figures) | figures.split | {"points": points})
+
+
+def write_points(results: Iterable[Result], stream: TextIO) -> None:
+    write_row, without_points = _table(stream, POINT_COLUMNS), 0
+    for cluster, summary in results:
+        figures = Figures.of(cluster, summary)
+        without_points += not summary.points
+        for point in summary.points:
+            write_row(
+                {
+                    "id": cluster.id,
+                    "subject": cluster.name,
+                    "point": point.text,
+                    "stance": point.stance,
+                    "topic": point.topic,
+                    "reviews": point.reviews,
+                    "out_of": figures.readable,
+                    "share": round(figures.share(point.reviews), 4),
+                    "quotes": [one_line(quote) for quote in point.quotes],
+                    "quote_rows": list(filter(None, (place_of(cluster, unit) for unit in point.quote_units))),
+                }
+            )
+    if without_points:
+        log.info("no rows for %s with no points", counted(without_points, "subject"))
+
+
+def _record(cluster: Cluster, summary: Summary, figures: Figures) -> dict[str, object]:
+    return {
+        "id": cluster.id,
+        "title": cluster.title,
+        "summary": summary.text,
+        "method": summary.method,
+        "evidence": summary.evidence,
+        "reviews": figures.reviews,
+        "subject": cluster.name,
+        "stars": None if figures.stars is None else round(figures.stars, 2),
+        "rated": figures.rated,
+        "unreadable": figures.unreadable,
+    }
+
+
+def _point_record(point: Point) -> dict[str, object]:
+    names = "text", "stance", "topic", "reviews", "quotes", "quote_units", "units"
+    return {name: getattr(point, name) for name in names}
+
+
+def _table(stream: TextIO, columns: list[str]) -> Callable[[Mapping[str, object]], None]:
+    """Write the header, and give the function that writes a row."""
     writer = csv.DictWriter(stream, columns, quoting=csv.QUOTE_ALL)
     writer.writeheader()
-    for cluster, summary in results:
-        texts = [cluster.id, cluster.title, summary.text, summary.method, "\n".join(summary.evidence)]
-        cells = dict(zip(columns, map(not_a_formula, texts), strict=False))
-        writer.writerow({**cells, "reviews": len(cluster.units), **split_of(summary.opinions)})
+    return lambda row: writer.writerow({name: _cell(value) for name, value in row.items()})
 
 
-def not_a_formula(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+def _cell(value: object) -> object:
+    """A list takes a line for each item."""
+    if isinstance(value, list):
+        value = "\n".join(value)
+    return not_a_formula(without_controls(value)) if isinstance(value, str) else value

@@ -1,26 +1,31 @@
+import csv
+import errno
+import io
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from opinsum import read_clusters
 from opinsum.cli import console
 
 FILMS = Path(__file__).parents[2] / "examples/films.csv"
 COMMAND = [sys.executable, "-m", "opinsum"]
-LONGEST = ["summarize", FILMS, "--group", "film", "--baseline", "longest"]
+LONGEST = ["summarize", FILMS, "--group", "film", "--no-rating", "--baseline", "longest"]
 
 
 def test_the_bundled_model_summarises_the_example(run):
     status, out, _ = run("summarize", FILMS, "--group", "film", "--rating", "rating", "--format", "jsonl")
     results = [json.loads(line) for line in out.splitlines()]
     assert status == 0
-    assert results[0]["opinions"] == {"positive": 13, "mixed": 1, "negative": 1}
+    assert results[0]["opinions"] == {"positive": 13, "mixed": 1, "negative": 1, "unknown": 0}
     for cluster, result in zip(read_clusters(FILMS, group="film"), results, strict=True):
         assert result["id"] == cluster.id
         assert result["summary"]
@@ -53,7 +58,7 @@ def test_the_suffix_decides_the_format(run, options, start):
 )
 def test_a_fault_is_one_line_and_loses_nothing(run, arguments, message):
     shutil.copy(FILMS, "in.csv")
-    status, out, err = run("summarize", "--group", "film", *arguments.split())
+    status, out, err = run("summarize", "--group", "film", "--no-rating", *arguments.split())
     [line] = err.splitlines()
     assert (status, out) == (1, "")
     assert line.startswith("error: ")
@@ -78,6 +83,47 @@ def test_ctrl_c(run, monkeypatch):
 
     monkeypatch.setattr("opinsum.corpus.read_clusters", interrupt)
     assert run(*LONGEST) == (130, "", "interrupted\n")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_part_of_a_file(run, monkeypatch, stop):
+    monkeypatch.setattr("shutil.copyfileobj", lambda *_: signal.raise_signal(stop))
+    before = signal.signal(stop, signal.SIG_DFL)  # the tests may be run under nohup
+    try:
+        assert run(*LONGEST, "--output", "out.csv") == (128 + stop, "", "interrupted\n")
+    finally:
+        assert signal.signal(stop, before) == signal.SIG_DFL
+    assert list(Path().iterdir()) == []
+
+
+def test_a_full_disk_is_one_line(run, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("shutil.copyfileobj", fill)
+    assert run(*LONGEST, "--output", "out.csv") == (1, "", "error: out.csv: No space left on device\n")
+    assert list(Path().iterdir()) == []
+
+
+def test_exhausted_memory_is_one_line(run, monkeypatch):
+    monkeypatch.setattr("opinsum.baselines.load_baseline", lambda _: bytearray(2**60))
+    assert run(*LONGEST) == (1, "", "error: this machine ran out of memory; try a smaller input\n")
+
+
+def test_a_terminal_gets_every_row_of_a_table(run, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    expected, screen = run(*LONGEST, "--format", "csv")[1], Terminal()
+    with monkeypatch.context() as patch:
+        patch.setattr(console, "_console", lambda: Console(file=screen, force_interactive=True, force_terminal=True))
+        patch.setenv("TERM", "xterm")
+        patch.setattr("sys.stdout", screen)
+        run(*LONGEST, "--format", "csv")
+    assert "Summarising" in screen.getvalue()
+    assert screen.getvalue().endswith(expected)
+    assert len(list(csv.reader(io.StringIO(expected)))) == 4
 
 
 def test_a_closed_pipe_ends_quietly():
