@@ -3,17 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from opinsum.corpus.labelled_points import LabelledPoint
 from opinsum.errors import OpinsumError
 
 Kind = Literal["reviews", "arguments"]
-
-
-@dataclass(frozen=True)
-class GoldPoint:
-    """Something that people found several units to say: their indices, and its stance if it has one."""
-
-    units: list[int]
-    stance: str | None = None
 
 
 @dataclass
@@ -40,7 +33,7 @@ class Cluster:
     rows: list[int] | None = field(default=None, compare=False, repr=False)
     sources: list[str] | None = field(default=None, compare=False, repr=False)
     ordered: bool = False
-    points: list[GoldPoint] = field(default_factory=list)
+    points: list[LabelledPoint] = field(default_factory=list)
     domain: str = ""
 
     @property

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from opinsum.corpus.cells import Merged, as_list, as_text, describe, is_list, is_no_answer
 from opinsum.corpus.cluster import Cluster, Kind
 from opinsum.corpus.columns import Columns
+from opinsum.corpus.labelled_points import as_points, holds_points
 from opinsum.corpus.limits import MAX_CLUSTER_UNITS, MAX_UNIT_CHARACTERS
 from opinsum.corpus.names import is_question
 from opinsum.corpus.ratings import Rating, as_rating
@@ -73,8 +74,10 @@ class Collector:
             return
         if not place.row or is_list(record.get(columns.text[0])):
             cluster.rows = cluster.sources = None
+        if columns.separate and holds_points(record.get("points")):
+            cluster.points, cluster.domain = as_points(record["points"], len(units)), _text(record, "domain")
         for unit, rating in zip(units, self._ratings(record, columns, len(units), place), strict=True):
-            if not unit:
+            if not unit and not cluster.points:  # gold points number the units, blank ones included
                 self._skipped.add("review", "with no text", place)
                 continue
             if rating:

@@ -8,6 +8,7 @@ from typing import Any
 
 from opinsum.corpus.cells import describe, is_list
 from opinsum.corpus.corpora import from_paper_format
+from opinsum.corpus.labelled_points import holds_points
 from opinsum.corpus.limits import MAX_NESTING
 from opinsum.corpus.table import Place, Record
 from opinsum.errors import OpinsumError
@@ -89,7 +90,7 @@ class _Scanner:
 
 def _wrapped_records(value: Any) -> list[Any]:
     """The records of `{"data": [{...}, ...]}`."""
-    if not isinstance(value, dict) or "units" in value:
+    if not isinstance(value, dict) or "units" in value or holds_points(value.get("points")):
         return []
     arrays = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
     return arrays[0] if len(arrays) == 1 else []

@@ -90,7 +90,8 @@ def _numbered(name: str, id: str, values: Iterable[Any]) -> Table:
 
 def _fields(cluster: Cluster) -> dict[str, Any]:
     """Ratings that are stars already say so, lest 0.5 and 1 be taken for a scale from 0 to 1."""
+    fields = vars(cluster) | {"points": list(map(vars, cluster.points))}
     ratings = [] if cluster.ratings is None else list(cluster.ratings)
     if ratings and all(rating is None or (isinstance(rating, int | float) and rating <= 5) for rating in ratings):
-        return vars(cluster) | {"ratings": [None if rating is None else f"{rating}/5" for rating in ratings]}
-    return vars(cluster)
+        return fields | {"ratings": [None if rating is None else f"{rating}/5" for rating in ratings]}
+    return fields

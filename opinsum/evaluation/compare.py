@@ -1,35 +1,14 @@
-"""Several systems on the same clusters, side by side."""
+"""Several systems' summaries of the same clusters, side by side."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping, Sequence
 
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
+from opinsum.evaluation.controls import SUMMARY_CONTROLS
 from opinsum.evaluation.errors import MissingResourceError
 from opinsum.evaluation.metrics import METRICS, Scorer
 from opinsum.evaluation.statistics import Figure, draw_resamples, estimate
-from opinsum.summary import Summary
-
-CONTROL = "control"
-# Stock phrases that say nothing about the subject, and yet score a high ROUGE on films.
-CONTROL_SENTENCE = "is a well-acted and entertaining film, but it's not enough to make up for the lack of a story"
-
-
-@runtime_checkable
-class System(Protocol):
-    """A Summarizer or a baseline."""
-
-    def summarize_all(self, clusters: Iterable[Cluster]) -> Iterator[Summary]: ...
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """`figures[system][metric]` over `clusters` scored clusters; `notes` say what was left out, and why."""
-
-    clusters: int
-    figures: dict[str, dict[str, Figure]]
-    notes: list[str]
+from opinsum.evaluation.systems import Evaluation, System, check_names, results_of
 
 
 def evaluate(
@@ -37,7 +16,7 @@ def evaluate(
     systems: Mapping[str, System | Sequence[str]],
     metrics: Iterable[str] | None = None,
 ) -> Evaluation:
-    """Score each system, and the fixed-sentence control, on the clusters that have references.
+    """Score each system, and the two controls, on the clusters that have references.
 
     A system is a Summarizer, a baseline, or one text for each cluster. Every system is tested against the first. By
     default all of `METRICS` are computed, and one whose optional package or data is missing is left out with a note; a
@@ -46,12 +25,16 @@ def evaluate(
     clusters = list(clusters)
     names = list(METRICS if metrics is None else metrics)
     _check(clusters, systems, names)
+    has_reference = [bool(cluster.references) for cluster in clusters]
     scored = [cluster for cluster in clusters if cluster.references]
     unscored = len(clusters) - len(scored)
     notes = [f"left out {unscored} of {len(clusters)} clusters: they have no reference summary"] if unscored else []
 
-    texts = {name: _texts(system, clusters) for name, system in systems.items()}
-    texts[CONTROL] = control_summaries(scored)
+    texts = {
+        name: results_of(system, clusters, has_reference, lambda summary: summary.text)
+        for name, system in systems.items()
+    }
+    texts |= {name: list(map(control.write, scored)) for name, control in SUMMARY_CONTROLS.items()}
     scorer, resamples = Scorer(scored), draw_resamples(len(scored))
     figures: dict[str, dict[str, Figure]] = {system: {} for system in texts}
     for name in names:
@@ -64,20 +47,18 @@ def evaluate(
             continue
         for place, system in enumerate(texts):
             figures[system][name] = estimate(scores[place], resamples, scores[0] if place else None)
-    return Evaluation(len(scored), figures, notes)
-
-
-def control_summaries(clusters: Iterable[Cluster]) -> list[str]:
-    return [f"{cluster.title} {CONTROL_SENTENCE}".lstrip() for cluster in clusters]
+    controls = {name: control.description for name, control in SUMMARY_CONTROLS.items()}
+    return Evaluation(len(scored), figures, notes, controls)
 
 
 def _check(clusters: list[Cluster], systems: Mapping[str, System | Sequence[str]], metrics: list[str]) -> None:
     if unknown := [name for name in metrics if name not in METRICS]:
         raise OpinsumError(f"unknown metric {unknown[0]!r}; choose from {', '.join(METRICS)}")
     if not any(cluster.references for cluster in clusters):
-        raise OpinsumError("no cluster has a reference summary to score against; name their column with --summary")
-    if CONTROL in systems:
-        raise OpinsumError(f"the name {CONTROL!r} is kept for the fixed-sentence control")
+        has_points = any(cluster.points for cluster in clusters)
+        hint = "only their points can be scored" if has_points else "name their column with --summary"
+        raise OpinsumError(f"no cluster has a reference summary to score against; {hint}")
+    check_names(systems, SUMMARY_CONTROLS)
     for name, system in systems.items():
         if isinstance(system, System):
             continue
@@ -85,10 +66,3 @@ def _check(clusters: list[Cluster], systems: Mapping[str, System | Sequence[str]
             raise OpinsumError(f"system {name!r} must be a Summarizer, a baseline or a list of texts")
         if len(system) != len(clusters):
             raise OpinsumError(f"system {name!r} has {len(system)} summaries for {len(clusters)} clusters")
-
-
-def _texts(system: System | Sequence[str], clusters: list[Cluster]) -> list[str]:
-    """The system's summary of each cluster that has references."""
-    if isinstance(system, System):
-        return [summary.text for summary in system.summarize_all(c for c in clusters if c.references)]
-    return [text for text, cluster in zip(system, clusters, strict=True) if cluster.references]

@@ -1,12 +1,16 @@
-"""Summaries that some system wrote to a file."""
+"""Summaries and points that some system wrote to a file."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
-from opinsum.corpus import Cluster, read_records
+from opinsum.corpus import Cluster, LabelledPoint, read_records
 from opinsum.corpus.cells import as_text
+from opinsum.corpus.labelled_points import as_points
 from opinsum.errors import OpinsumError
+
+Value = TypeVar("Value")
 
 
 def read_outputs(path: str | Path, clusters: Sequence[Cluster], field: str = "summary") -> list[str]:
@@ -14,11 +18,32 @@ def read_outputs(path: str | Path, clusters: Sequence[Cluster], field: str = "su
 
     Every cluster with a reference needs one. Records of other ids are ignored, so a subset can be scored.
     """
-    wanted = Counter(cluster.id for cluster in clusters if cluster.references)
-    if repeated := [key for key, count in wanted.items() if count > 1]:
+
+    def parse(value: Any, _: Cluster) -> str:
+        if not isinstance(value, str):
+            raise OpinsumError(f"the field {field!r} must be text")
+        return value
+
+    found = _match(path, [cluster for cluster in clusters if cluster.references], field, "summary", parse)
+    return [found.get(cluster.id, "") for cluster in clusters]
+
+
+def read_points(path: str | Path, clusters: Sequence[Cluster], field: str = "points") -> list[list[LabelledPoint]]:
+    """As `read_outputs`, for the clusters that have gold points. A point is an object with `units` and `stance`."""
+    wanted = [cluster for cluster in clusters if cluster.points]
+    found = _match(path, wanted, field, "list of points", lambda value, cluster: as_points(value, len(cluster.units)))
+    return [found.get(cluster.id, []) for cluster in clusters]
+
+
+def _match(
+    path: str | Path, clusters: Sequence[Cluster], field: str, what: str, parse: Callable[[Any, Cluster], Value]
+) -> dict[str, Value]:
+    """The value of `field` for each of the clusters, by id."""
+    if repeated := [key for key, count in Counter(cluster.id for cluster in clusters).items() if count > 1]:
         raise OpinsumError(f"cannot match {path} by id: several clusters have the id {repeated[0]!r}")
 
-    found: dict[str, str] = {}
+    wanted = {cluster.id: cluster for cluster in clusters}
+    found: dict[str, Value] = {}
     for place, record in read_records(path):
         for name in ("id", field):
             if name not in record:
@@ -27,12 +52,13 @@ def read_outputs(path: str | Path, clusters: Sequence[Cluster], field: str = "su
         if key not in wanted:
             continue
         if key in found:
-            raise OpinsumError(f"{place}: a second summary for the id {key!r}")
-        if not isinstance(record[field], str):
-            raise OpinsumError(f"{place}: the field {field!r} must be text")
-        found[key] = record[field]
+            raise OpinsumError(f"{place}: a second {what} for the id {key!r}")
+        try:
+            found[key] = parse(record[field], wanted[key])
+        except OpinsumError as error:
+            raise OpinsumError(f"{place}: {error}") from None
 
     if missing := [key for key in wanted if key not in found]:
         examples = ", ".join(map(repr, missing[:3])) + (", ..." if len(missing) > 3 else "")
-        raise OpinsumError(f"{path} has no summary for {len(missing)} of {len(wanted)} ids: {examples}")
-    return [found.get(cluster.id, "") for cluster in clusters]
+        raise OpinsumError(f"{path} has no {what} for {len(missing)} of {len(wanted)} ids: {examples}")
+    return found

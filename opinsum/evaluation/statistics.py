@@ -42,9 +42,14 @@ class Figure:
     p_value: float | None
 
 
-def draw_resamples(size: int) -> np.ndarray:
-    """Bootstrap weights [RESAMPLES,size], the same on every run."""
-    return np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES).astype(float)
+def draw_resamples(size: int, strata: np.ndarray | None = None) -> np.ndarray:
+    """Bootstrap weights [RESAMPLES,size], the same on every run. Items with one label in `strata` keep their number."""
+    strata = np.zeros(size) if strata is None else strata
+    generator, weights = np.random.default_rng(0), np.empty((RESAMPLES, size))
+    for label in np.unique(strata):
+        count = np.count_nonzero(strata == label)
+        weights[:, strata == label] = generator.multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    return weights
 
 
 def estimate(scores: Scores, resamples: np.ndarray, rival: Scores | None) -> Figure:

@@ -1,7 +1,8 @@
 """An evaluation as a plain-text table."""
 
-from opinsum.evaluation.compare import CONTROL, Evaluation
+from opinsum.evaluation.controls import CONTROL
 from opinsum.evaluation.statistics import CONFIDENCE, Figure
+from opinsum.evaluation.systems import Evaluation
 
 SIGNIFICANT = 0.05
 
@@ -13,12 +14,12 @@ def format_table(evaluation: Evaluation) -> str:
     columns = [["", *metrics], *([name, *(_cell(found[m]) for m in metrics)] for name, found in figures.items())]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
-    return (
-        f"{table}\n\n"
-        f"Clusters: {evaluation.clusters}. ± is half the width of the {CONFIDENCE:.0%} bootstrap interval.\n"
-        f"* differs from {next(iter(figures))} by Wilcoxon's test, p < {SIGNIFICANT}.\n"
-        f"The {CONTROL} is the title and one fixed sentence: it reads no review."
-    )
+    key = [
+        f"Clusters: {evaluation.clusters}. ± is half the width of the {CONFIDENCE:.0%} bootstrap interval.",
+        f"* differs from {next(iter(figures))} by Wilcoxon's test, p < {SIGNIFICANT}.",
+        *(f"{name}: {description}." for name, description in evaluation.controls.items()),
+    ]
+    return "\n".join([table, "", *key])
 
 
 def _cell(figure: Figure) -> str:

@@ -21,8 +21,12 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def content_stems(text_words: list[str]) -> set[str]:
-    """The stems of all but stop words and ASCII words of one or two letters."""
+def content_words(text_words: list[str]) -> set[str]:
+    """All but stop words and ASCII words of one or two letters."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # training needs only BLEU from this package
 
-    return {stem(word) for word in set(text_words) - ENGLISH_STOP_WORDS if len(word) > 2 or not word.isascii()}
+    return {word for word in set(text_words) - ENGLISH_STOP_WORDS if len(word) > 2 or not word.isascii()}
+
+
+def content_stems(text_words: list[str]) -> set[str]:
+    return set(map(stem, content_words(text_words)))

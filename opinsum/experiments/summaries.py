@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import product
 
-from opinsum.evaluation.compare import control_summaries
+from opinsum.evaluation.controls import fixed_sentence
 from opinsum.evaluation.table import SIGNIFICANT
 from opinsum.experiments.datasets import MOVIES
 from opinsum.experiments.findings import HEADINGS, Claim, Findings, cell, table
@@ -27,7 +27,7 @@ def run(labs: Mapping[str, Lab]) -> Findings:
         systems = {rival: lab.baseline(rival.lower()) for rival in rivals}
         systems |= {variant: lab.model(model) for variant, model in VARIANTS.items()}
         systems[UNRANKED] = lab.model(BEST, "likeliest")
-        systems[CONTROL] = lab.system(control_summaries(lab.dataset.test))
+        systems[CONTROL] = lab.system(list(map(fixed_sentence, lab.dataset.test)))
         rows = ([label, *(_cell(system, systems[OURS], m) for m in METRICS)] for label, system in systems.items())
         blocks.append(table([name.capitalize(), *map(HEADINGS.__getitem__, METRICS)], rows))
         claims += _claims(lab, systems, rivals)

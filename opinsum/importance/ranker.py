@@ -13,9 +13,10 @@ from opinsum.text.arrays import group_max, rank_in_group
 
 log = logging.getLogger(__name__)
 
-# The values of λ and β that training, and the reproduction of Figure 2, choose from.
-PAIR_WEIGHTS = (0.0, 0.001, 0.01, 0.1, 1.0)
-L2S = (10.0, 100.0, 1000.0, 10_000.0)
+# The values of λ and β that training, and the reproduction of Figure 2, choose from. A larger λ or a smaller β
+# makes the solver much slower, and neither was best on the development clusters of either corpus.
+PAIR_WEIGHTS = (0.0, 0.001, 0.01, 0.1)
+L2S = (100.0, 1000.0, 10_000.0)
 
 
 def fit_ranker(

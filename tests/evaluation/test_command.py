@@ -10,6 +10,7 @@ CLUSTERS = [
     {"id": 2, "title": "Elm", "units": ["Superb acting all round.", "Superb."], "summary": ["Superb acting.", "Fine."]},
     {"id": 3, "title": "Oak", "units": ["No one has summed this up."]},
 ]
+CONTROLS = ["common-words", "control"]
 FAST = ["--metric", "content", "--metric", "length"]
 
 
@@ -60,14 +61,15 @@ def test_several_systems_stand_in_order_before_the_control(figures):
         "a": 1,
         "b": 2,
         "longest": 4,
+        "common-words": 14,
         "control": 22,
     }
-    assert list(found) == ["a", "b", "longest", "control"]
+    assert list(found) == ["a", "b", "longest", *CONTROLS]
 
 
 def test_the_bundled_model_is_the_default_and_can_join_others(figures):
-    assert list(figures()) == ["bundled", "control"]
-    assert list(figures("--baseline", "lexrank", "--bundled")) == ["bundled", "lexrank", "control"]
+    assert list(figures()) == ["bundled", *CONTROLS]
+    assert list(figures("--baseline", "lexrank", "--bundled")) == ["bundled", "lexrank", *CONTROLS]
 
 
 def test_a_model_folder_scores_as_the_model_that_was_saved(figures):
@@ -89,9 +91,9 @@ def test_the_table_marks_what_differs_and_notes_go_to_standard_error(run):
     write("many.jsonl", [*({**CLUSTERS[0], "id": number} for number in range(10, 20)), CLUSTERS[2]])
     output = run("--baseline", "longest", *FAST, file="many.jsonl")
     assert output.out.splitlines()[:3] == [
-        "         longest      control",
-        "content   80.0 ± 0.0    0.0 ± 0.0 *",
-        "length     4.0 ± 0.0   22.0 ± 0.0 *",
+        "         longest      common-words   control",
+        "content   80.0 ± 0.0   80.0 ± 0.0     0.0 ± 0.0 *",
+        "length     4.0 ± 0.0   14.0 ± 0.0 *   22.0 ± 0.0 *",
     ]
     assert "left out 1 of 11 clusters" in output.err
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from opinsum import Cluster, OpinsumError, Summary
 from opinsum.evaluation import evaluate
-from opinsum.evaluation.compare import CONTROL_SENTENCE
+from opinsum.evaluation.controls import CONTROL_SENTENCE, common_words
 
 
 def clusters_of(count):
@@ -23,8 +23,16 @@ class FirstUnit:
 def test_the_control_is_always_there_and_starts_with_the_title():
     cluster = Cluster(["x"], title="Zorblax", references=[f"Zorblax {CONTROL_SENTENCE}"])
     figures = evaluate([cluster], {"it": ["other"]}, ["rouge-2"]).figures
-    assert list(figures) == ["it", "control"]
+    assert list(figures) == ["it", "common-words", "control"]
     assert figures["control"]["rouge-2"].value == 100
+
+
+def test_common_words_are_counted_by_review_and_stem_without_the_title():
+    units = ["Zorblax: plots, plots, plots!", "The cast of Zorblax acted.", "Good acting by the casts.", "Acting, cast"]
+    for order in (units, units[::-1]):
+        assert common_words(Cluster(order, title="Zorblax")).startswith("Zorblax is a acting, cast good with a plots ")
+    many = common_words(Cluster([" ".join(f"word{letter}" for letter in "abcdefghijkl")]))
+    assert many.count("word") == 10
 
 
 def test_the_interval_is_near_students_and_repeats():
@@ -62,7 +70,7 @@ def test_clusters_without_references_are_counted_and_left_out():
         (clusters_of(2), {"it": "ab"}, None, "list of texts"),
         (clusters_of(1), {"it": {"id": "text"}}, None, "list of texts"),
         (clusters_of(1), {"it": [None]}, None, "list of texts"),
-        (clusters_of(1), {"control": ["x"]}, None, "kept for the fixed-sentence control"),
+        (clusters_of(1), {"control": ["x"]}, None, "kept for a control"),
         (clusters_of(1), {"it": ["x"]}, ["rouge-9"], "unknown metric 'rouge-9'; choose from content"),
     ],
 )

@@ -124,5 +124,7 @@ def test_published_outputs_and_the_control_score_as_an_independent_script_found(
     outputs = {record["id"]: record["plansum"] for record in map(json.loads, lines)}
     metrics = ["content", "supported", "copied", "rouge-1", "rouge-2", "rouge-l", "rouge-su4"]
     figures = evaluate(clusters, {"plansum": [outputs[cluster.id] for cluster in clusters]}, metrics).figures
-    found = {system: [round(figures[system][metric].value, 1) for metric in metrics] for system in figures}
+    found = {
+        system: [round(figures[system][metric].value, 1) for metric in metrics] for system in ("plansum", "control")
+    }
     assert found == {"plansum": [3.2, 75.0, 0, 21.8, 6.3, 17.1, 7.3], "control": [4.0, 85.1, 0, 27.3, 7.4, 19.8, 9.0]}

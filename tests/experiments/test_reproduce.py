@@ -43,7 +43,7 @@ def test_every_table_and_plot_is_written(reproduce):
         "sampling.png",
     ]
     assert (report.count("\n| Opinosis |"), report.count("\n| Submodular |"), report.count("\n| Elman |")) == (1, 2, 1)
-    assert "| Pairwise ridge | λ 0, β 10 | 100.0 ±0.0 |" in report
+    assert "| Pairwise ridge | λ 0, β 100 | 100.0 ±0.0 |" in report
     assert "\n| Length |  | 33.3 ±0.0 |" in report  # the two asides are the longest units
     assert "nan" not in report.split()
 
