@@ -34,6 +34,19 @@ Inquirer = Annotated[
 ]
 Mpqa = Annotated[Path | None, Option("--mpqa", metavar="FILE", help="MPQA's subjectivity lexicon.")]
 WordNet = Annotated[Path | None, Option("--wordnet", metavar="DIR", help="WordNet's database.")]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a preset's setting. May be repeated.")
+]
+
+
+def as_settings(changes: list[str]) -> dict[str, Any]:
+    pairs = {}
+    for change in changes:
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise OpinsumError(f"--set takes NAME=VALUE, not {change!r}")
+        pairs[name] = value
+    return pairs
 
 
 def _columns(name: str, help: str) -> Any:

@@ -2,13 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from opinsum.cli import options
 from opinsum.cli.console import progress
-from opinsum.errors import OpinsumError
 
 
 @options.reads_input
@@ -31,9 +30,7 @@ def train(
     wordnet: options.WordNet = None,
     sampling: Annotated[str | None, Option("--sampling", metavar="HOW", help="importance, uniform or top.")] = None,
     units: Annotated[int | None, Option("--units", metavar="K", help="How many sentences the model reads.")] = None,
-    changes: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a preset's setting. May be repeated.")
-    ] = None,
+    changes: options.Changes = None,
     summary: options.Reference = None,
     references: options.ReferenceFiles = None,
     dev_references: Annotated[
@@ -51,7 +48,7 @@ def train(
     from opinsum.distributed import process_group
     from opinsum.training.recipe import parse_settings
 
-    settings = _pairs(changes or [])
+    settings = options.as_settings(changes or [])
     settings |= {k: v for k, v in {"epochs": epochs, "sampling": sampling, "units": units}.items() if v is not None}
     settings = parse_settings(settings)
     read = partial(read, summary=summary)
@@ -74,13 +71,3 @@ def train(
             progress=update,
             **settings,
         )
-
-
-def _pairs(changes: list[str]) -> dict[str, Any]:
-    pairs = {}
-    for change in changes:
-        name, equals, value = change.partition("=")
-        if not equals:
-            raise OpinsumError(f"--set takes NAME=VALUE, not {change!r}")
-        pairs[name] = value
-    return pairs
