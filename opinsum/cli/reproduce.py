@@ -34,6 +34,10 @@ def reproduce(
         list[str] | None,
         Option("--only", metavar="NAME", help="ranking, summaries, sampling or prior-knowledge. May be repeated."),
     ] = None,
+    seeds: Annotated[
+        int | None, Option("--seeds", metavar="N", min=1, help="How often each generator is trained. The default is 4.")
+    ] = None,
+    changes: options.Changes = None,
     spacy: options.Spacy = "en_core_web_sm",
     inquirer: options.Inquirer = None,
     mpqa: options.Mpqa = None,
@@ -46,6 +50,18 @@ def reproduce(
     if vectors is None:
         raise OpinsumError("two of the paper's systems start from word vectors; name some with --vectors")
     resources = {"spacy": spacy, "inquirer": inquirer, "mpqa": mpqa, "wordnet": wordnet}
+    settings = options.as_settings(changes or [])
     with progress("Preparing") as update:
-        report = reproduce(data, output, vectors, resources, size=size, only=only or (), device=device, progress=update)
+        report = reproduce(
+            data,
+            output,
+            vectors,
+            resources,
+            size=size,
+            only=only or (),
+            seeds=seeds,
+            settings=settings,
+            device=device,
+            progress=update,
+        )
     print(report, end="")

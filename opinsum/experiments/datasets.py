@@ -22,6 +22,7 @@ class Dataset:
     train: list[Cluster]
     dev: list[Cluster]
     test: list[Cluster]
+    whole_test: list[Cluster]  # with all of their units
 
 
 def read_datasets(source: Path, size: Size) -> list[Dataset]:
@@ -52,8 +53,9 @@ def _read(folder: Path, name: str) -> list[Cluster]:
 def _split(clusters: list[Cluster], sizes: tuple[int, int, int], key: Callable[[Cluster], str]) -> list[list[Cluster]]:
     """Sort the keys as text, and cut them in the proportions of `sizes`."""
     keys = sorted(set(map(key, clusters)))
-    first, second = (round(len(keys) * sum(sizes[:count]) / sum(sizes)) for count in (1, 2))
-    parts = map(set, (keys[:first], keys[first:second], keys[second:]))
+    train, dev, _ = sizes
+    dev_start, test_start = (round(len(keys) * count / sum(sizes)) for count in (train, train + dev))
+    parts = map(set, (keys[:dev_start], keys[dev_start:test_start], keys[test_start:]))
     return [[cluster for cluster in clusters if key(cluster) in part] for part in parts]
 
 
@@ -64,7 +66,7 @@ def _cut(name: str, parts: list[list[Cluster]], size: Size) -> Dataset:
     random.Random(0).shuffle(train)
     # Titles can be masked only where they are known, and sampling needs units to choose from.
     train.sort(key=lambda cluster: (not cluster.title, -len(cluster.units)))
-    return Dataset(name, train[: size.training_clusters], dev, test)
+    return Dataset(name, train[: size.training_clusters], dev, test, whole_test=parts[2])
 
 
 def _thinned(cluster: Cluster, most: int | None) -> Cluster:

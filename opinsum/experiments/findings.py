@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from opinsum.atomic import atomic_path
 from opinsum.experiments.measure import Measure
 
-HELD, FAILED, NOISE = "held", "did not hold", "within noise"
+HELD, FAILED, NOISE, UNJUDGED = "held", "did not hold", "within noise", "not judged"
+_MARKERS = "osD^vP"
 HEADINGS = {
     "bleu-4": "BLEU-4",
     "bleu-1": "BLEU-1",
@@ -37,22 +38,23 @@ class Claim:
     @property
     def verdict(self) -> str:
         verdicts = set(map(_verdict, self.gains.values()))
-        return next(verdict for verdict in (FAILED, NOISE, HELD) if verdict in verdicts)
+        return next(verdict for verdict in (UNJUDGED, FAILED, NOISE, HELD) if verdict in verdicts)
 
     def row(self) -> list[str]:
+        if self.verdict == UNJUDGED:
+            return [self.text, UNJUDGED, "", "A generator does not beat itself on another cluster's input"]
         counts = Counter(map(_verdict, self.gains.values()))
-        name, weakest = min(self.gains.items(), key=lambda pair: _strength(pair[1]))
+        name, weakest = min(self.gains.items(), key=lambda pair: pair[1].strength)
         tally = " / ".join(str(counts[verdict]) for verdict in (HELD, NOISE, FAILED))
         return [self.text, f"**{self.verdict}**", tally, f"{name}: {weakest.value:+.2f} ± {weakest.margin:.2f}"]
 
 
-def _strength(gain: Measure) -> float:
-    return gain.value / max(gain.margin, 1e-9)  # so that rounding error decides nothing
-
-
 def _verdict(gain: Measure) -> str:
-    strength = _strength(gain)
-    return HELD if strength > 1 else FAILED if strength < -1 else NOISE
+    if gain.is_withheld:
+        return UNJUDGED
+    if abs(gain.strength) <= 1:
+        return NOISE
+    return HELD if gain.value > 0 else FAILED
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,30 @@ class Plot:
     panels: Mapping[str, Mapping[str, Mapping[str, Measure]]]
     x_label: str = ""
 
+    @property
+    def is_empty(self) -> bool:
+        lines = (points for series in self.panels.values() for points in series.values())
+        return all(point.is_withheld for points in lines for point in points.values())
+
     def as_table(self, heading: str) -> str:
         """A column for each x, whose `heading` has a {} for it."""
-        lines = [(title, name, points) for title, series in self.panels.items() for name, points in series.items()]
-        rows = ([title, name, *map(cell, points.values())] for title, name, points in lines)
-        return table(["", "", *map(heading.format, lines[0][2])], rows, text_columns=2)
+        header, rows = [], []
+        for title, series in self.panels.items():
+            for name, points in series.items():
+                header = ["", "", *map(heading.format, points)]
+                rows.append([title, name, *map(cell, points.values())])
+        return table(header, rows, text_columns=2)
 
     def save(self, folder: Path) -> None:
         figure = Figure(figsize=(10, 3.6), layout="constrained")
         row = figure.subplots(1, len(self.panels), squeeze=False)[0]
         for axes, (title, series) in zip(row, self.panels.items(), strict=True):
-            shifts = (np.arange(len(series)) - (len(series) - 1) / 2) * 0.09
-            for shift, marker, (name, points) in zip(shifts, "osD^vP", series.items(), strict=False):
-                values, margins = zip(*((point.value, point.margin) for point in points.values()), strict=True)
-                places, style = np.arange(len(points)), marker + ("-" if self.x_label else "")
+            for number, (name, points) in enumerate(series.items()):
+                values = [point.value for point in points.values()]
+                margins = [point.margin for point in points.values()]
+                places = np.arange(len(points))
+                shift = (number - (len(series) - 1) / 2) * 0.09  # so that no error bar hides another
+                style = _MARKERS[number] + ("-" if self.x_label else "")
                 axes.errorbar(places + shift, values, margins, fmt=style, label=name, elinewidth=0.8, markersize=5)
                 axes.set_xticks(places, list(points))
             axes.set(title=title, xlabel=self.x_label, ylim=np.clip(axes.get_ylim(), 0, 100))
@@ -90,12 +102,12 @@ class Plot:
 class Findings:
     title: str
     blocks: list[str]  # paragraphs and tables, in Markdown
-    claims: list[Claim]
+    claims: list[Claim] = field(default_factory=list)
     plot: Plot | None = None
 
 
 def cell(measure: Measure) -> str:
-    return f"{measure.value:.1f} ±{measure.margin:.1f}"
+    return "n/a" if measure.is_withheld else f"{measure.value:.1f} ±{measure.margin:.1f}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:

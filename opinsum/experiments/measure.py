@@ -40,6 +40,14 @@ class Measure:
     def __sub__(self, other: "Measure") -> "Measure":
         return Measure(self.figures - other.figures, self.items - other.items)
 
+    def withheld(self) -> "Measure":
+        """A figure that must not be reported. It is NaN, so any mean or difference with it is withheld too."""
+        return Measure(np.full_like(self.figures, np.nan), np.full_like(self.items, np.nan))
+
+    @property
+    def is_withheld(self) -> bool:
+        return math.isnan(self.value)
+
     @property
     def value(self) -> float:
         return float(self.figures[:, 0].mean())
@@ -53,6 +61,11 @@ class Measure:
         variance = by_clusters + by_seeds
         freedom = (seeds - 1) * (variance / by_seeds) ** 2 if by_seeds else math.inf
         return float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * math.sqrt(variance))
+
+    @property
+    def strength(self) -> float:
+        """The value in margins: above 1, the whole interval lies above zero."""
+        return self.value / max(self.margin, 1e-9)  # so that rounding error decides nothing
 
     @property
     def p_value(self) -> float:

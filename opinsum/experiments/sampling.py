@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from opinsum.experiments.datasets import MOVIES
 from opinsum.experiments.findings import HEADINGS, Claim, Findings, Plot
-from opinsum.experiments.lab import Lab, Model
+from opinsum.experiments.generators import Generator
+from opinsum.experiments.lab import Lab
 from opinsum.experiments.measure import Measure
 
 METRICS = ("bleu-4", "bleu-1", "meteor-nltk")
@@ -15,7 +16,7 @@ def run(labs: Mapping[str, Lab]) -> Findings:
     lab = labs[MOVIES]
     counts = lab.setup.size.unit_counts
     systems = {
-        (sampling, units): lab.model(Model(pretrained=True, sampling=sampling, units=units))
+        (sampling, units): lab.generator(Generator(pretrained=True, sampling=sampling, units=units))
         for units in counts
         for sampling in SAMPLINGS
     }
@@ -43,4 +44,4 @@ def run(labs: Mapping[str, Lab]) -> Findings:
     }
     plot = Plot("sampling.png", panels, "K")
     note = "The model is *words (pre-trained)*, on the movies. The claims are judged on the mean over K."
-    return Findings("Sampling (Figure 4)", [plot.as_table("K = {}"), note], claims, plot)
+    return Findings("Sampling (Figure 4)", [] if plot.is_empty else [plot.as_table("K = {}"), note], claims, plot)

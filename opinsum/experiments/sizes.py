@@ -9,15 +9,19 @@ class Size:
     seeds: int  # every model is trained this many times
     unit_counts: tuple[int, ...]  # the values of K in Figure 4
     settings: dict[str, Any]  # changes to the `paper` preset
-    training_clusters: int | None = None
-    cluster_units: int | None = None
+    training_clusters: int | None = None  # at most
+    cluster_units: int | None = None  # at most, drawn at random
 
+
+# A unit is a whole snippet, and the ranker has the features of Table 1 alone.
+_AS_IN_THE_PAPER: dict[str, Any] = {"whole_units": True, "added_measures": False}
 
 SIZES = {
     "small": Size(
         seeds=4,
         unit_counts=(1, 2, 5),
         settings={
+            **_AS_IN_THE_PAPER,
             "vocab_size": 4000,
             "embed_size": 64,
             "hidden_size": 48,
@@ -30,5 +34,5 @@ SIZES = {
         training_clusters=2000,
         cluster_units=20,
     ),
-    "full": Size(seeds=4, unit_counts=(1, 2, 5, 10, 20), settings={}),
+    "full": Size(seeds=4, unit_counts=(1, 2, 5, 10, 20), settings=_AS_IN_THE_PAPER),
 }

@@ -3,65 +3,79 @@
 from collections.abc import Iterable, Mapping
 from itertools import product
 
-from opinsum.evaluation.controls import fixed_sentence
+from opinsum.evaluation.controls import common_words, fixed_sentence
 from opinsum.evaluation.table import SIGNIFICANT
 from opinsum.experiments.datasets import MOVIES
 from opinsum.experiments.findings import HEADINGS, Claim, Findings, cell, table
-from opinsum.experiments.lab import BEST, Lab, Model, System
+from opinsum.experiments.generators import BEST, Generator
+from opinsum.experiments.lab import LIKELIEST, Lab, Results
 from opinsum.experiments.measure import Measure
 
 METRICS = ("bleu-4", "bleu-1", "meteor-nltk", "rouge-su4-recall", "content", "length")
-OURS, UNRANKED, CONTROL = "words (pre-trained) + features", "without re-ranking", "fixed-sentence control"
+BLEUS = ("bleu-4", "bleu-1")
+FULL, UNRANKED = "words (pre-trained) + features", "without re-ranking"
 VARIANTS = {
-    "words": Model(),
-    "words (pre-trained)": Model(pretrained=True),
-    "words + features": Model(features=True),
-    OURS: BEST,
+    "words": Generator(),
+    "words (pre-trained)": Generator(pretrained=True),
+    "words + features": Generator(features=True),
+    FULL: BEST,
 }
+CONTROLS = {"common-words control": common_words, "fixed-sentence control": fixed_sentence}
 
 
 def run(labs: Mapping[str, Lab]) -> Findings:
     blocks, claims = [], []
-    for name, lab in labs.items():
-        rivals = ["Longest", "LexRank", "Submodular"] + (["Opinosis"] if name == MOVIES else [])
+    for corpus, lab in labs.items():
+        rivals = ["Longest", "LexRank", "Submodular"] + (["Opinosis"] if corpus == MOVIES else [])
         systems = {rival: lab.baseline(rival.lower()) for rival in rivals}
-        systems |= {variant: lab.model(model) for variant, model in VARIANTS.items()}
-        systems[UNRANKED] = lab.model(BEST, "likeliest")
-        systems[CONTROL] = lab.system(list(map(fixed_sentence, lab.dataset.test)))
-        rows = ([label, *(_cell(system, systems[OURS], m) for m in METRICS)] for label, system in systems.items())
-        blocks.append(table([name.capitalize(), *map(HEADINGS.__getitem__, METRICS)], rows))
+        systems |= {name: lab.generator(generator) for name, generator in VARIANTS.items()}
+        systems[UNRANKED] = lab.generator(BEST, LIKELIEST)
+        systems |= {name: lab.score(list(map(write, lab.dataset.test))) for name, write in CONTROLS.items()}
+        rows = (
+            [name, *(_starred(results(metric), systems[FULL](metric)) for metric in METRICS)]
+            for name, results in systems.items()
+            if not results(METRICS[0]).is_withheld
+        )
+        blocks.append(table([corpus.capitalize(), *(HEADINGS[metric] for metric in METRICS)], rows))
         claims += _claims(lab, systems, rivals)
-    note = f"\\* differs from the full system, *{OURS}*, by Wilcoxon's two-sided signed-rank test, p < {SIGNIFICANT}."
+    note = (
+        f"If the full system, *{FULL}*, has a row, \\* marks what differs from it by Wilcoxon's two-sided signed-rank "
+        f"test, p < {SIGNIFICANT}."
+    )
     return Findings("Summaries (Table 3) and re-ranking", [*blocks, note], claims)
 
 
-def _cell(system: System, ours: System, metric: str) -> str:
-    return cell(system(metric)) + (" \\*" if (system(metric) - ours(metric)).p_value < SIGNIFICANT else "")
+def _starred(measure: Measure, full: Measure) -> str:
+    differs = not full.is_withheld and (measure - full).p_value < SIGNIFICANT
+    return cell(measure) + (" \\*" if differs else "")
 
 
-def _claims(lab: Lab, systems: Mapping[str, System], rivals: list[str]) -> list[Claim]:
-    def leads(others: Iterable[str], *metrics: str) -> dict[str, Measure]:
+def _claims(lab: Lab, systems: Mapping[str, Results], rivals: list[str]) -> list[Claim]:
+    def leads(others: Iterable[str], metrics: Iterable[str]) -> dict[str, Measure]:
+        """The full system's."""
         return {
-            f"{HEADINGS[m]} over {other}": systems[OURS](m) - systems[other](m) for other, m in product(others, metrics)
+            f"{HEADINGS[metric]} over {other}": systems[FULL](metric) - systems[other](metric)
+            for other, metric in product(others, metrics)
         }
 
-    def mean(metric: str, pretrained: bool) -> Measure:
-        return Measure.mean(systems[name](metric) for name, model in VARIANTS.items() if model.pretrained == pretrained)
+    def mean_score(metric: str, pretrained: bool) -> Measure:
+        return Measure.mean(systems[name](metric) for name, each in VARIANTS.items() if each.pretrained == pretrained)
 
-    def epochs(features: bool) -> Measure:
-        return Measure.mean(lab.best_epoch(model) for model in VARIANTS.values() if model.features == features)
+    def mean_epochs(features: bool) -> Measure:
+        return Measure.mean(lab.best_epoch(each) for each in VARIANTS.values() if each.features == features)
 
-    bleus = "bleu-4", "bleu-1"
-    gains = {"The full system has a higher BLEU than the classic systems": leads(rivals, *bleus)}
+    gains = {"The full system has a higher BLEU than the classic systems": leads(rivals, BLEUS)}
     if lab.dataset.name == MOVIES:
-        gains["The full system leads them in METEOR and ROUGE"] = leads(rivals, "meteor-nltk", "rouge-su4-recall")
-        gains["Our own check: the full system beats the control"] = leads([CONTROL], *bleus, "content")
+        gains["The full system leads them in METEOR and ROUGE"] = leads(rivals, ["meteor-nltk", "rouge-su4-recall"])
+        gains["Our own check: the full system beats both controls"] = leads(CONTROLS, [*BLEUS, "content"])
+    other_variants = [name for name in VARIANTS if name != FULL]
     gains |= {
-        "The full system has the best BLEU of the four variants": leads(
-            [name for name in VARIANTS if name != OURS], *bleus
-        ),
-        "Pre-trained vectors help": {HEADINGS[m]: mean(m, True) - mean(m, False) for m in bleus},
-        "Features speed convergence": {"Epochs saved": epochs(False) - epochs(True)},
-        "Re-ranking helps": leads([UNRANKED], *bleus, "meteor-nltk"),
+        "The full system has the best BLEU of the four variants": leads(other_variants, BLEUS),
+        "Pre-trained vectors help": {
+            HEADINGS[metric]: mean_score(metric, pretrained=True) - mean_score(metric, pretrained=False)
+            for metric in BLEUS
+        },
+        "Features speed convergence": {"Epochs saved": mean_epochs(features=False) - mean_epochs(features=True)},
+        "Re-ranking helps": leads([UNRANKED], [*BLEUS, "meteor-nltk"]),
     }
     return [Claim(f"{text} ({lab.dataset.name})", gain) for text, gain in gains.items()]

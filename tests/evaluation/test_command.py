@@ -92,7 +92,7 @@ def test_the_table_marks_what_differs_and_notes_go_to_standard_error(run):
     output = run("--baseline", "longest", *FAST, file="many.jsonl")
     assert output.out.splitlines()[:3] == [
         "         longest      common-words   control",
-        "content   80.0 ± 0.0   80.0 ± 0.0     0.0 ± 0.0 *",
+        "content   80.0 ± 0.0   80.0 ± 0.0      0.0 ± 0.0 *",
         "length     4.0 ± 0.0   14.0 ± 0.0 *   22.0 ± 0.0 *",
     ]
     assert "left out 1 of 11 clusters" in output.err
