@@ -6,23 +6,23 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from opinsum.model import layers, op_sets, seq2seq
-from opinsum.model.inference import InferringCells, Kept
+from opinsum.model import op_sets
+from opinsum.model.inference import InferringCell, InferringCells, InferringLSTM, InferringSeq2Seq, Kept
 
 __all__ = ["PeepholeLSTM", "PeepholeLSTMCell", "Seq2Seq", "quantize"]
 
 Module = TypeVar("Module", bound=nn.Module)
 
 
-class PeepholeLSTM(InferringCells, layers.PeepholeLSTM):
+class PeepholeLSTM(InferringLSTM):
     ops = op_sets.FUSED
 
 
-class PeepholeLSTMCell(InferringCells, layers.PeepholeLSTMCell):
+class PeepholeLSTMCell(InferringCell):
     ops = op_sets.FUSED
 
 
-class Seq2Seq(seq2seq.Seq2Seq):
+class Seq2Seq(InferringSeq2Seq):
     ops = op_sets.FUSED
     encoder_class = PeepholeLSTM
     decoder_class = PeepholeLSTMCell
@@ -43,6 +43,6 @@ def quantize(module: Module) -> Module:
     with torch.inference_mode(False):  # which would stop torch from counting changes to the weights
         frozen = copy.deepcopy(module).eval().requires_grad_(False)
     for part in frozen.modules():
-        if isinstance(part, InferringCells):
+        if isinstance(part, InferringCells | InferringSeq2Seq):
             part.int8 = Kept()
     return frozen

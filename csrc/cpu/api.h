@@ -25,6 +25,11 @@ struct Array {
   explicit operator bool() const { return present; }
   T& operator[](Index i) const { return data[i]; }
   T* at(Index i, Index j = 0) const { return data + (i * size[1] + j) * size[2]; }
+  Array slice(Index first, Index count) const { return {at(first), {count, size[1], size[2]}, present}; }
+  template <class Constant>
+  operator Array<Constant>() const {
+    return {data, {size[0], size[1], size[2]}, present};
+  }
   bool has_shape(Index a, Index b = 1, Index c = 1) const { return size[0] == a && size[1] == b && size[2] == c; }
 };
 
@@ -49,6 +54,7 @@ struct CellParameters {
 struct Layer {
   virtual ~Layer() = default;
   virtual void run(In inputs, In h0, In c0, Ids starts, Ids lengths, bool dense, Out output, Out h, Out c) const = 0;
+  virtual void run_padded(In inputs, bool batch_first, Ids lengths, In h0, In c0, Out output, Out h, Out c) const = 0;
 };
 
 // A search's objects borrow the arrays that they are made from.
@@ -62,6 +68,22 @@ struct WordChooser {
   virtual ~WordChooser() = default;
   virtual void extend(Ids tokens, In scores, In features, In copy_gate, In attention, OutIds next_tokens,
                       Out next_scores, OutIds parents) const = 0;
+};
+
+// The weights of a decoder and its output layer. The readout and the copy gate may be absent.
+struct SearchParameters {
+  In embedding;
+  Strided word_weight;
+  In weight_query, score_weight;
+  Strided weight_context;
+  In weight_hh, weight_ch, readout_weight, readout_bias, gate_weight, gate_bias, output_weight, output_bias;
+};
+
+struct Search {
+  virtual ~Search() = default;
+  virtual void run(In gate_bias, In keys, In values, Ids lengths, Ids source, In bonus, Index min_length,
+                   Index max_length, Index no_repeat_ngram, Flags use_once, Index pad, Index start, Index end,
+                   OutIds tokens, Out scores) const = 0;
 };
 
 // The kernels as compiled for one instruction set.
@@ -96,6 +118,7 @@ struct Kernels {
   std::unique_ptr<WordChooser> (*word_chooser)(In weight, In bias, Ids source, In bonus, Index min_length,
                                                Index max_length, Index no_repeat_ngram, Flags use_once, Index pad,
                                                Index end);
+  std::unique_ptr<Search> (*search)(const SearchParameters& parameters, bool exact, bool quantized);
 };
 
 }  // namespace opinsum

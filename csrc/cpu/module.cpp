@@ -53,7 +53,12 @@ PYBIND11_MODULE(_cpu, module) {
 
   py::class_<BeamDecoder>(module, "BeamDecoder").def("advance", &BeamDecoder::advance, NativeCall());
   py::class_<WordChooser>(module, "WordChooser").def("extend", &WordChooser::extend, NativeCall());
-  py::class_<Layer>(module, "Layer").def("run", &Layer::run, NativeCall());
+  py::class_<Layer>(module, "Layer")
+      .def("run", &Layer::run, NativeCall())
+      .def("run_padded", &Layer::run_padded, NativeCall());
+  py::class_<Search>(module, "Search").def("run", &Search::run, NativeCall());
+  py::class_<SearchParameters>(module, "SearchParameters")
+      .def(py::init<In, Strided, In, In, Strided, In, In, In, In, In, In, In, In>());
   bind(module, "product", &Kernels::product);
   bind(module, "lstm_forward", &Kernels::lstm_forward);
   bind(module, "lstm_backward", &Kernels::lstm_backward);
@@ -69,4 +74,5 @@ PYBIND11_MODULE(_cpu, module) {
   bind(module, "adagrad_rows", &Kernels::adagrad_rows);
   bind(module, "beam_decoder", &Kernels::beam_decoder);
   bind(module, "word_chooser", &Kernels::word_chooser);
+  bind(module, "search", &Kernels::search);
 }

@@ -89,26 +89,33 @@ void set_thread_count(int count) { threads = count; }
 
 void use_pool(Pool torch_pool) { pool = torch_pool; }
 
+void on_this_thread(const std::function<void()>& task) {
+  [[maybe_unused]] const FlushDenormals flush;
+  task();
+}
+
 void parallel_for(Index count, Index work, const std::function<void(Index)>& task) {
-  std::atomic<Index> next = 0;
+  const Index team = work >= kLeastParallelWork ? std::min<Index>(threads, count) : 1;
+  std::atomic<Index> next = team;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
-  auto take_tasks = [&] {
+  // A thread always starts with the task of its own number, so a loop that is run again finds its data in cache.
+  auto take_tasks = [&](Index first, Index end) {
     [[maybe_unused]] const FlushDenormals flush;
     const int own = std::exchange(threads, 1);
     try {
+      for (Index i = first; i < std::min(end, count); ++i) task(i);
       for (Index i; (i = next++) < count;) task(i);
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }
     threads = own;
   };
-  if (threads > 1 && count > 1 && work >= kLeastParallelWork) {
-    const auto body = [](Index, Index, void* context) { (*static_cast<decltype(take_tasks)*>(context))(); };
-    if (pool(0, std::min<Index>(threads, count), 1, body, &take_tasks))
-      throw std::runtime_error("torch could not start its threads");
+  if (team > 1) {
+    const auto body = [](Index first, Index end, void* run) { (*static_cast<decltype(take_tasks)*>(run))(first, end); };
+    if (pool(0, team, 1, body, &take_tasks)) throw std::runtime_error("torch could not start its threads");
   } else {
-    take_tasks();
+    take_tasks(0, team);
   }
   if (failure) std::rethrow_exception(failure);
 }

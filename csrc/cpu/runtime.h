@@ -24,6 +24,9 @@ void use_pool(Pool pool);
 // thread if `work`, roughly their multiply-adds in all, would not repay waking the others.
 void parallel_for(Index count, Index work, const std::function<void(Index)>& task);
 
+// With denormals flushed as in a task, but its own loops still have every thread.
+void on_this_thread(const std::function<void()>& task);
+
 // A range cut into nearly equal parts, each but the last a multiple of `unit`.
 class Split {
  public:

@@ -71,6 +71,10 @@ class _Cells(nn.Module):
         output, state = self.ops.lstm(gates, Recurrent(stacked("weight_hh"), weight_ch), spans, state, is_exact(rows))
         return output.flatten(1), state
 
+    def _shortcut(self, input: Any, hx: State | None, lengths: Tensor | None = None) -> Any:
+        """The result of `forward`, where a subclass has a quicker way to it."""
+        return None
+
     def _input_gates(self, suffixes: list[str], rows: Tensor) -> Tensor:
         """-> [N,D,4H]. The directions are joined before the product or after it, whichever copies less."""
         weights = [getattr(self, "weight_ih" + suffix) for suffix in suffixes]
@@ -123,6 +127,8 @@ class PeepholeLSTMCell(_Cells):
 
     def forward(self, input: Tensor, hx: State | None = None, *, _shift: Tensor | None = None) -> State:
         """`Seq2Seq` passes `_shift` [B,4H], a further bias of the gates for each row."""
+        if _shift is None and (result := self._shortcut(input, hx)) is not None:
+            return result
         batch_axis = "" if input.dim() == 1 else "B"
         self._check(input, batch_axis, hx, batch_axis, self.weight_ih)
         rows = input.reshape(-1, self.input_size)
@@ -190,6 +196,8 @@ class PeepholeLSTM(_Cells):
         if _units is not None:
             assert isinstance(input, Tensor)
             return self._batch(input, _units, hx)
+        if (result := self._shortcut(input, hx, lengths)) is not None:
+            return result
         if isinstance(input, PackedSequence):
             if lengths is not None:
                 raise ValueError("a PackedSequence carries its own lengths")

@@ -3,12 +3,13 @@ import pickle
 
 import pytest
 import torch
-from numerics import assert_close, twins
+from numerics import DEFAULT_OPTIONS, assert_close, random_ids, sharpen, twins
 from torch import nn
 
 from opinsum import eager, fused
 from opinsum.ops import cpu
 from opinsum.ops.lstm import Spans
+from opinsum.special_ids import END
 
 pytestmark = pytest.mark.usefixtures("no_grad")
 
@@ -21,7 +22,7 @@ def no_grad():
 
 def assert_quantized(got, want, tolerance=0.02):
     assert_close(got, want, tolerance)
-    assert not torch.allclose(got.double(), want.double(), rtol=1e-4, atol=1e-5), "this ran in float32"
+    assert not torch.allclose(got.double(), want.double(), rtol=5e-6, atol=2e-6), "this ran in float32"
 
 
 @pytest.mark.parametrize("peephole", ["full", "diagonal", "none"])
@@ -79,6 +80,52 @@ def test_a_span_is_the_same_bits_whatever_lies_beside_it(instruction_set, set_th
     assert together[1][0].isnan().all()
     for span in 0, 2, 50, 109:
         assert torch.equal(together[span], layer(rows.split(lengths.tolist())[span])[0])
+
+
+@pytest.mark.parametrize("batch_first", [True, False])
+@pytest.mark.parametrize(("batch", "steps"), [(5, 4), (0, 4), (5, 0)])
+def test_inference_agrees_with_training_in_either_layout(batch_first, batch, steps):
+    layer = fused.PeepholeLSTM(5, 6, 2, batch_first=batch_first, bidirectional=True)
+    x, state = torch.randn(batch, steps, 10)[..., ::2], tuple(torch.randn(2, 4, batch, 6))
+    x = x if batch_first else x.transpose(0, 1)
+    for arguments in (), (state, torch.randint(steps + 1, (batch,), dtype=torch.int32)):
+        with torch.enable_grad():
+            want = layer(x, *arguments)
+        torch.testing.assert_close(layer(x, *arguments), want)
+    with pytest.raises(ValueError, match="h_0"):
+        layer(x, (state[0][:2], state[1][:2]))
+
+
+@pytest.mark.parametrize("prepare", [lambda layer: layer, fused.quantize], ids=["float32", "int8"])
+def test_threads_that_share_each_step_of_a_wide_layer_give_the_same_bits(set_threads, prepare):
+    layer, x = prepare(fused.PeepholeLSTM(9, 411)), torch.randn(4, 2, 9)
+    results = [set_threads(threads) or layer(x, lengths=torch.tensor([4, 2]))[0] for threads in (1, 3)]
+    assert torch.equal(*results)
+
+
+@pytest.mark.parametrize("options", [{}, DEFAULT_OPTIONS, {"context_output": True}], ids=["paper", "default", "wide"])
+def test_a_quantized_search_scores_its_sentences_as_float32_does(instruction_set, set_threads, options):
+    model = sharpen(fused.Seq2Seq(1100, 40, 70, 30, **options))
+    quantized, (source, lengths) = fused.quantize(model), random_ids([40, 0, 13, 29], 1100, "cpu", separators=0.1)
+    bonus = torch.rand(4, 1100).masked_fill(torch.rand(4, 1100) < 0.8, -torch.inf).index_fill(1, torch.tensor(END), 0)
+    set_threads(3)
+    best = quantized.generate(source, lengths, 5, 2, 6, word_bonus=bonus)
+    set_threads(1)
+    assert bonus.gather(1, best.tokens.flatten(1).where(best.tokens.flatten(1) > 0, END)).isfinite().all()
+    for rank in 0, 4:
+        want = model.score(source, lengths, best.tokens[:, rank], best.lengths[:, rank])
+        assert_quantized(best.scores[:, rank], want, 0.01)
+    for row in 2, 3:
+        alone = quantized.generate(source[row, None], lengths[row, None], 5, 2, 6, word_bonus=bonus[row])
+        assert torch.equal(alone.tokens[0], best.tokens[row]) and torch.equal(alone.scores[0], best.scores[row])
+
+
+def test_a_quantized_search_follows_weights_that_are_loaded_later():
+    first, second = (fused.quantize(sharpen(fused.Seq2Seq(50, 8, 9, 7, **DEFAULT_OPTIONS))) for _ in range(2))
+    inputs = *random_ids([9, 4], 50, "cpu"), 3, 1, 4
+    first.generate(*inputs)
+    first.load_state_dict(second.state_dict())
+    assert torch.equal(first.generate(*inputs).scores, second.generate(*inputs).scores)
 
 
 def test_float32_sees_every_kind_of_update():

@@ -43,7 +43,7 @@ def test_lstm(instruction_set, peephole):
     assert_twins_agree(*layers, leaf(53, 9, 5, device="cpu"), call=lambda layer, x: layer(x, lengths=lengths))
 
 
-@pytest.mark.parametrize("scale", [1, 8, 60])
+@pytest.mark.parametrize("scale", [1, 1.9, 8, 60])
 def test_attention_below_and_beyond_the_range_of_its_exponentials(instruction_set, scale):
     def run(*inputs):
         return ops.additive_attention(*inputs, torch.tensor([600, 0, 257]), return_weights=True)

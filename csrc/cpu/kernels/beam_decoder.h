@@ -7,28 +7,58 @@
 namespace opinsum {
 namespace {
 
+struct BeamWeights {
+  In embedding, score_weight;
+  Packed word;
+  DecoderWeights decoder;
+
+  BeamWeights(In embedding, Strided word_weight, In weight_query, In score_weight, Strided weight_context, In weight_hh,
+              In weight_ch, Format format)
+      : embedding(embedding),
+        score_weight(score_weight),
+        word(view_of(word_weight), format),
+        decoder(weight_query, view_of(weight_context), weight_hh, weight_ch, Pass::kForward, format) {}
+
+  // Eight bits would round the long tail of an attention to nothing.
+  Format values_format() const { return word.format() == Format::kInt8 ? kEstimating : word.format(); }
+};
+
+// Distinct values in the order that they first came, and which of them each was.
+struct Distinct {
+  std::vector<Index> values, slots;
+
+  void add(Index value) {
+    slots.push_back(std::find(values.begin(), values.end(), value) - values.begin());
+    if (slots.back() == size()) values.push_back(value);
+  }
+
+  Index size() const { return values.size(); }
+};
+
 class PackedBeamDecoder : public BeamDecoder {
  public:
-  PackedBeamDecoder(In embedding, Packed word_weight, In gate_bias, DecoderWeights weights, std::vector<Source> sources,
+  PackedBeamDecoder(std::shared_ptr<const BeamWeights> weights, In gate_bias, In keys, In values, Ids lengths,
                     Endings endings)
-      : embedding_(embedding),
-        gate_bias_(gate_bias),
-        word_weight_(std::move(word_weight)),
-        weights_(std::move(weights)),
-        sources_(std::move(sources)),
-        endings_(endings) {}
+      : weights_(std::move(weights)), gate_bias_(gate_bias), sources_(keys.size[0]), endings_(endings) {
+    parallel_for(keys.size[0], 16 * values.size[0] * values.size[1] * values.size[2], [&](Index b) {
+      sources_[b] = whole_source(keys, values, lengths, b, weights_->score_weight, weights_->values_format());
+    });
+  }
+
+  // What each source's state of zeros reads.
+  void start(Out context, Out attention) const {
+    const Matrix h(1, gate_bias_.size[1] / 4);
+    h.clear();
+    parallel_for(sources_.size(), 0, [&](Index b) { attend(&b, h.view(1), context, attention); });
+  }
 
   // The state of a beam that has ended is zero.
   void advance(In h, In c, In context, Ids tokens, Ids parents, Out next_h, Out next_c, Out next_context,
                Out attention) const override {
-    std::vector<Index> live;
-    for (Index row = 0; row < tokens.size[0] * tokens.size[1]; ++row) {
-      if (!endings_.has_ended(tokens, row)) {
-        live.push_back(row);
-        continue;
-      }
-      for (const Out& part : {next_h, next_c, next_context, attention}) zero(part.at(0, row), part.size[2]);
-    }
+    const std::vector<Index> live = endings_.live_rows(tokens);
+    for (Index row = 0; row < tokens.size[0] * tokens.size[1]; ++row)
+      if (endings_.has_ended(tokens, row))
+        for (const Out& part : {next_h, next_c, next_context, attention}) zero(part.at(0, row), part.size[2]);
     const Split groups = Split::for_threads(live.size(), kGroup);
     parallel_for(groups.parts(), 16 * live.size() * h.size[2] * context.size[2], [&](Index group) {
       const Index *rows = live.data() + groups.first(group), count = groups.size(group);
@@ -39,28 +69,44 @@ class PackedBeamDecoder : public BeamDecoder {
   }
 
  private:
+  // Hypotheses often share a parent or a last word, and each such share of the gates is computed once.
   Cells feed(const Index* rows, Index count, In h, In c, In context, Ids tokens, Ids parents) const {
-    Cells cells(count, h.size[2]);
-    const Matrix words(count, embedding_.size[1]), contexts(count, context.size[2]);
+    const auto& [embedding, score_weight, word_weight, weights] = *weights_;
+    Distinct states, words;
     for (Index i = 0; i < count; ++i) {
-      const Index b = rows[i] / tokens.size[1], parent = std::clamp<Index>(parents[rows[i]], 0, h.size[1] - 1);
-      words.set(i, embedding_.at(std::clamp<Index>(last_token(tokens, rows[i]), 0, embedding_.size[0] - 1)));
-      contexts.set(i, context.at(b, parent));
-      cells.h.set(i, h.at(b, parent));
-      cells.c.set(i, c.at(b, parent));
-      cells.gates.set(i, gate_bias_.at(b));
+      states.add(rows[i] / tokens.size[1] * h.size[1] + std::clamp<Index>(parents[rows[i]], 0, h.size[1] - 1));
+      words.add(std::clamp<Index>(last_token(tokens, rows[i]), 0, embedding.size[0] - 1));
     }
-    multiply(words.view(count), word_weight_, cells.gates.destination().accumulating());
-    multiply(contexts.view(count), weights_.context, cells.gates.destination().accumulating());
-    cells.step(weights_.cell, count, kNoTape);
+
+    const Cells before(states.size(), h.size[2]);
+    const Matrix contexts(states.size(), context.size[2]);
+    for (Index i = 0; i < states.size(); ++i) {
+      const Index row = states.values[i];
+      contexts.set(i, context.at(0, row)), before.h.set(i, h.at(0, row)), before.c.set(i, c.at(0, row));
+      before.gates.set(i, gate_bias_.at(row / h.size[1]));
+    }
+    multiply(contexts.view(states.size()), weights.context, before.gates.destination().accumulating());
+    before.add_state(weights.cell, states.size());
+
+    const Matrix vectors(words.size(), embedding.size[1]), word_gates(words.size(), word_weight.rows());
+    for (Index i = 0; i < words.size(); ++i) vectors.set(i, embedding.at(words.values[i]));
+    multiply(vectors.view(words.size()), word_weight, word_gates.destination());
+
+    Cells cells(count, h.size[2]);
+    for (Index i = 0; i < count; ++i) {
+      cells.c.set(i, before.c[states.slots[i]]);
+      cells.gates.set(i, before.gates[states.slots[i]]);
+      add(cells.gates[i], word_gates[words.slots[i]], word_gates.width());
+    }
+    cells.update(weights.cell, count, kNoTape);
     return cells;
   }
 
   void attend(const Index* rows, View h, Out context, Out attention) const {
     const Index count = h.rows, beams = context.size[1];
-    const Matrix queries(count, weights_.query.rows());
+    const Matrix queries(count, weights_->decoder.query.rows());
     const Matrix contexts(count, context.size[2]), weights(count, attention.size[2]);
-    multiply(h, weights_.query, queries.destination());
+    multiply(h, weights_->decoder.query, queries.destination());
     for (Index first = 0, end; first < count; first = end) {
       const Index b = rows[first] / beams;
       end = std::lower_bound(rows + first, rows + count, (b + 1) * beams) - rows;
@@ -70,9 +116,8 @@ class PackedBeamDecoder : public BeamDecoder {
     for (Index i = 0; i < count; ++i) contexts.get(i, context.at(0, rows[i])), weights.get(i, attention.at(0, rows[i]));
   }
 
-  In embedding_, gate_bias_;
-  Packed word_weight_;
-  DecoderWeights weights_;
+  std::shared_ptr<const BeamWeights> weights_;
+  In gate_bias_;
   std::vector<Source> sources_;
   Endings endings_;
 };
@@ -80,13 +125,9 @@ class PackedBeamDecoder : public BeamDecoder {
 std::unique_ptr<BeamDecoder> beam_decoder(In embedding, Strided word_weight, In gate_bias, In keys, In values,
                                           Ids lengths, In weight_query, In score_weight, Strided weight_context,
                                           In weight_hh, In weight_ch, bool exact, Index pad, Index end) {
-  const Format format = format_for(exact);
-  std::vector<Source> sources(keys.size[0]);
-  parallel_for(keys.size[0], 16 * values.size[0] * values.size[1] * values.size[2],
-               [&](Index b) { sources[b] = whole_source(keys, values, lengths, b, score_weight, format); });
-  DecoderWeights weights(weight_query, view_of(weight_context), weight_hh, weight_ch, Pass::kForward, format);
-  return std::make_unique<PackedBeamDecoder>(embedding, Packed(view_of(word_weight), format), gate_bias,
-                                             std::move(weights), std::move(sources), Endings{pad, end});
+  const auto weights = std::make_shared<BeamWeights>(embedding, word_weight, weight_query, score_weight, weight_context,
+                                                     weight_hh, weight_ch, format_for(exact));
+  return std::make_unique<PackedBeamDecoder>(weights, gate_bias, keys, values, lengths, Endings{pad, end});
 }
 
 }  // namespace

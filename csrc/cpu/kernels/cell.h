@@ -54,10 +54,21 @@ struct Cells {
   // one, or null.
   template <class TapeOf>
   void step(const CellWeights& weights, Index rows, TapeOf tape_of, Index first = 0, bool backwards = false) const {
+    add_state(weights, rows, first, backwards);
+    update(weights, rows, tape_of, first, backwards);
+  }
+
+  // The half of a step that does not depend on the input.
+  void add_state(const CellWeights& weights, Index rows, Index first = 0, bool backwards = false) const {
+    const Destination sums = gates.destination().accumulating().at(first, 0);
+    add_product(h, rows, weights.hh, sums, backwards);
+    if (weights.has_full_peepholes()) add_product(c, rows, weights.peephole_if, sums, backwards);
+  }
+
+  template <class TapeOf>
+  void update(const CellWeights& weights, Index rows, TapeOf tape_of, Index first = 0, bool backwards = false) const {
     const Destination sums = gates.destination().accumulating().at(first, 0);
     const bool rough = weights.hh.format() == Format::kInt8, full = weights.has_full_peepholes();
-    add_product(h, rows, weights.hh, sums, backwards);
-    if (full) add_product(c, rows, weights.peephole_if, sums, backwards);
     for (Index row = 0; row < rows; ++row)
       (rough ? update_cell<true> : update_cell<false>)(weights, gates[first + row], h[row], c[row], tape_of(row),
                                                        h.width());
@@ -74,7 +85,7 @@ struct Cells {
       for (Index row = 0; row < rows; ++row) encode_row(weight.format(), encoded_[row], state[row], state.width());
       left = encoded_.view(rows).columns(0, lanes_deep(weight.format(), state.width()));
     }
-    multiply_block(left, weight, sums, lookahead(), backwards);
+    multiply_shared(left, weight, sums, backwards);
   }
 
   template <bool Rough>

@@ -15,6 +15,13 @@ struct Endings {
   bool has_ended(Ids tokens, Index row) const {
     return last_token(tokens, row) == pad || last_token(tokens, row) == end;
   }
+
+  std::vector<Index> live_rows(Ids tokens) const {
+    std::vector<Index> live;
+    for (Index row = 0; row < tokens.size[0] * tokens.size[1]; ++row)
+      if (!has_ended(tokens, row)) live.push_back(row);
+    return live;
+  }
 };
 
 }  // namespace

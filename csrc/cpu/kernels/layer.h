@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/lstm.h"
+#include "kernels/source.h"
 
 namespace opinsum {
 namespace {
@@ -12,14 +13,15 @@ struct DirectionWeights {
   Matrix bias{0, 0};
   CellWeights cell;
 
-  DirectionWeights() = default;
-
-  DirectionWeights(const CellParameters& from, Format format)
-      : input(view_of(from.weight_ih), format),
-        bias(1, input.rows()),
-        cell(view_of(from.weight_hh), view_of(from.weight_ch), Pass::kForward, format) {
+  void pack_input(const CellParameters& from, Format format) {
+    input = Packed(view_of(from.weight_ih), format);
+    bias = Matrix(1, input.rows());
     bias.set(0, from.bias_ih.data);
     if (from.bias_hh) add(bias[0], from.bias_hh.data, bias.width());
+  }
+
+  void pack_cell(const CellParameters& from, Format format) {
+    cell = CellWeights(view_of(from.weight_hh), view_of(from.weight_ch), Pass::kForward, format);
   }
 };
 
@@ -30,30 +32,54 @@ class PackedLayer : public Layer {
         input_size_(directions[0].weight_ih.size[1]),
         hidden_(directions[0].weight_hh.size[1]),
         weights_(directions.size()) {
-    parallel_for(weights_.size(), 16 * row_work(),
-                 [&](Index d) { weights_[d] = DirectionWeights(directions[d], format); });
+    const Index count = weights_.size();
+    parallel_for(2 * count, 8 * row_work(), [&](Index task) {
+      const Index d = task % count;
+      task < count ? weights_[d].pack_cell(directions[d], format) : weights_[d].pack_input(directions[d], format);
+    });
   }
 
   void run(In inputs, In h0, In c0, Ids starts, Ids lengths, bool dense, Out output, Out h, Out c) const override {
-    const Index directions = weights_.size(), rows = inputs.size[0];
-    require(inputs.has_shape(rows, input_size_) && output.has_shape(rows, directions, hidden_),
+    const Index rows = inputs.size[0], count = starts.size[0];
+    require(inputs.has_shape(rows, input_size_) && output.has_shape(rows, directions(), hidden_),
             "the rows do not have this layer's input size");
-    const Index count = starts.size[0];
     require(lengths.has_shape(count), "each span needs one start and one length");
-    require(!h0 || (h0.has_shape(directions, count, hidden_) && c0.has_shape(directions, count, hidden_)),
+    require(fits(h0, count) && fits(c0, count),
             "the state needs a row of this layer's hidden size for each direction and span");
-    const Recurrence recurrence(starts, lengths, rows, bool(h0));
+    run(Recurrence(starts, lengths, rows, bool(h0)), dense, inputs, h0, c0, output, h, c);
+  }
+
+  void run_padded(In inputs, bool batch_first, Ids lengths, In h0, In c0, Out output, Out h, Out c) const override {
+    const Index batch = inputs.size[!batch_first], steps = inputs.size[batch_first], rows = batch * steps;
+    require(inputs.size[2] == input_size_ && output.has_shape(inputs.size[0], inputs.size[1], directions() * hidden_) &&
+                (!lengths || lengths.has_shape(batch)) && fits(h0, batch) && fits(c0, batch) && fits(h, batch) &&
+                fits(c, batch),
+            "the batch does not fit this layer");
+    std::vector<int64_t> starts(batch), sizes(batch);
+    for (Index b = 0; b < batch; ++b) starts[b] = batch_first ? b * steps : b, sizes[b] = length_of(lengths, b, steps);
+    const Recurrence recurrence({starts.data(), {batch, 1, 1}}, {sizes.data(), {batch, 1, 1}}, rows, true,
+                                batch_first ? 1 : batch);
+    run(recurrence, !lengths, {inputs.data, {rows, input_size_, 1}}, h0, c0,
+        {output.data, {rows, directions(), hidden_}}, h, c);
+  }
+
+ private:
+  Index directions() const { return weights_.size(); }
+  Index row_work() const { return directions() * 4 * hidden_ * (input_size_ + hidden_); }
+  bool fits(In state, Index count) const { return !state || state.has_shape(directions(), count, hidden_); }
+
+  void run(const Recurrence& recurrence, bool dense, In inputs, In h0, In c0, Out output, Out h, Out c) const {
     if (!dense) recurrence.zero_gaps({output});
-    recurrence.each_group(directions, row_work(), [&](const Group& group) {
+    const auto run_group = [&](const Group& group) {
       const Cells cells(group.size, hidden_, kGroup);
       group.read(h0, cells.h), group.read(c0, cells.c);
       walk(group, inputs, cells, output);
       group.write(cells.h, h), group.write(cells.c, c);
-    });
+    };
+    if (!recurrence.should_share_steps(directions(), weights_[0].cell.hh.bytes()))
+      return recurrence.each_group(directions(), row_work(), run_group);
+    for (Index d = 0; d < directions(); ++d) on_this_thread([&] { run_group(recurrence.whole(d)); });
   }
-
- private:
-  Index row_work() const { return weights_.size() * 4 * hidden_ * (input_size_ + hidden_); }
 
   void walk(const Group& group, In inputs, const Cells& cells, Out output) const {
     const DirectionWeights& weights = weights_[group.direction];
@@ -66,7 +92,7 @@ class PackedLayer : public Layer {
       for (Index later = step; later < end; ++later)
         group.look_ahead(output, later),
             group.look_ahead(In{inputs.data, {inputs.size[0], 1, input_size_}}, later + end - step);
-      multiply_block(encoded.view(rows), weights.input, cells.gates.destination().plus(weights.bias[0]), lookahead());
+      multiply_shared(encoded.view(rows), weights.input, cells.gates.destination().plus(weights.bias[0]));
       for (Index first = 0; step < end; ++step) {
         const Index running = group.running_at(step);
         cells.step(weights.cell, running, kNoTape, first, step % 2);
@@ -90,7 +116,7 @@ std::unique_ptr<Layer> layer(const std::vector<CellParameters>& directions, bool
                 is_bias(bias_hh) && (!ch || ch.has_shape(3 * hidden) || ch.has_shape(3 * hidden, hidden)),
             "the shapes of this layer's weights do not agree");
   }
-  return std::make_unique<PackedLayer>(directions, quantized ? Format::kInt8 : format_for(exact));
+  return std::make_unique<PackedLayer>(directions, format_for(exact, quantized));
 }
 
 }  // namespace

@@ -10,9 +10,9 @@ namespace opinsum {
 namespace {
 
 struct Sequence {
-  Index id, start, length;
+  Index id, start, length, stride;
 
-  Index row(Index direction, Index step) const { return start + (direction ? length - 1 - step : step); }
+  Index row(Index direction, Index step) const { return start + (direction ? length - 1 - step : step) * stride; }
 };
 
 // Sequences of one direction that advance together, longest first.
@@ -47,18 +47,19 @@ struct Group {
 class Recurrence {
  public:
   // Empty sequences matter only if they carry a state.
-  Recurrence(Ids starts, Ids lengths, Index rows, bool has_state) : rows_(rows) {
+  Recurrence(Ids starts, Ids lengths, Index rows, bool has_state, Index stride = 1) : rows_(rows) {
     for (Index id = 0; id < starts.size[0]; ++id) {
       const Index start = std::clamp<Index>(starts[id], 0, rows),
-                  length = std::clamp<Index>(lengths[id], 0, rows - start);
-      if (length || has_state) sequences_.push_back({id, start, length});
+                  length = std::clamp<Index>(lengths[id], 0, ceil_div(rows - start, stride));
+      if (length || has_state) sequences_.push_back({id, start, length, stride});
     }
     std::sort(sequences_.begin(), sequences_.end(), [](Sequence a, Sequence b) { return a.length > b.length; });
   }
 
   void zero_gaps(std::initializer_list<Out> outputs) const {
     std::vector<char> covered(rows_);
-    for (const Sequence& sequence : sequences_) std::fill_n(covered.begin() + sequence.start, sequence.length, true);
+    for (const Sequence& sequence : sequences_)
+      for (Index step = 0; step < sequence.length; ++step) covered[sequence.row(0, step)] = true;
     const Split parts(rows_, thread_count());
     const Index gaps = std::count(covered.begin(), covered.end(), false);
     for (const Out& output : outputs) {
@@ -79,6 +80,16 @@ class Recurrence {
       run(Group{&sequences_[groups.first(part)], groups.size(part), task % directions});
     });
   }
+
+  // A few sequences cannot keep every thread busy, and wait for their weights rather than for arithmetic. Where those
+  // are large, it pays to take one direction at a time and share each step's products among the threads.
+  bool should_share_steps(Index directions, Index weight_bytes) const {
+    constexpr Index kCostOfMeeting = 256 << 10;  // as the bytes that a core reads meanwhile
+    return !sequences_.empty() && sequences_.size() <= kTileRows &&
+           directions * (weight_bytes / thread_count() + kCostOfMeeting) < weight_bytes;
+  }
+
+  Group whole(Index direction) const { return {sequences_.data(), Index(sequences_.size()), direction}; }
 
   // Packs the weights first, and passes on those of the group's direction.
   template <class Run>

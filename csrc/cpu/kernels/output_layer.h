@@ -1,6 +1,7 @@
 // The output layer of a search. Its product is most of the work, so where the processor multiplies 16-bit integers
 // twice as fast as floats, it gives estimates with a bound on their error. Every word that could be chosen within that
-// bound, and every word with a noticeable share of the softmax, is then computed again in float32.
+// bound, and every word with a noticeable share of the softmax, is then computed again in float32. A quantized layer
+// takes its 8-bit estimates as they are.
 #pragma once
 
 #include "kernels/best.h"
@@ -11,10 +12,19 @@ namespace {
 
 class OutputLayer {
  public:
+  // For some hypotheses: each word's logit, and the softmax's statistics for each slab of words.
+  struct Estimates {
+    Matrix logits, peaks, totals;
+
+    Estimates(const OutputLayer& layer, Index rows)
+        : logits(rows, layer.words()), peaks(rows, layer.slabs_.parts()), totals(rows, layer.slabs_.parts()) {}
+  };
+
   // One hypothesis's log-softmax.
   struct Row {
     const float* features;
     float* estimates;
+    const float* slab_peaks;
     float slack, peak, log_total;
 
     // At least the log-probability of the words with these estimates.
@@ -24,8 +34,9 @@ class OutputLayer {
     }
   };
 
-  OutputLayer(In weight, In bias) : weight_(weight), bias_(bias), slabs_(Split::for_threads(words(), kSlab, kPanel)) {
-    pack(words() >= kFewestEstimatedWords ? kEstimating : Format::kFloat32);
+  OutputLayer(In weight, In bias, bool quantized)
+      : weight_(weight), bias_(bias), slabs_(Split::at_most(words(), kSlab, kWide)) {
+    pack(quantized ? Format::kInt8 : words() >= kFewestEstimatedWords ? kEstimating : Format::kFloat32);
     // Features lie within [-1, 1]. Under huge weights the estimates would be too coarse for the normaliser.
     if (slack(std::sqrt(float(width()))) > kLargestSlack) pack(Format::kFloat32);
   }
@@ -33,31 +44,55 @@ class OutputLayer {
   Index words() const { return weight_.size[0]; }
   Index width() const { return weight_.size[1]; }
 
-  void estimate(View features, const Matrix& estimates) const {
+  // A slab's exponentials are summed while it is in cache.
+  void estimate(View features, const Estimates& to) const {
+    const Format format = packed_[0].format();
+    const Encoded left(features, format, Side::kLeft);
     parallel_for(slabs_.parts(), features.rows * words() * width(), [&](Index slab) {
-      multiply(features, packed_[slab], estimates.destination().plus(bias_.data).at(0, slabs_.first(slab)));
+      const Index first = slabs_.first(slab), size = slabs_.size(slab);
+      multiply_block(left.view(), packed_[slab], to.logits.destination().plus(bias_.data).at(0, first), lookahead());
+      for (Index i = 0; i < features.rows; ++i) {
+        const float* logits = to.logits[i] + first;
+        const Softmax part = format == Format::kInt8 ? Softmax::of<true>(logits, size) : Softmax::of(logits, size);
+        to.peaks[i][slab] = part.peak, to.totals[i][slab] = part.total;
+      }
     });
   }
 
-  Row normalise(const float* features, float* estimates) const {
-    Softmax softmax = Softmax::of(estimates, words());
-    Row row{features, estimates, slack(std::sqrt(dot(features, features, width()))), softmax.peak, 0};
-    const float noticeable = softmax.peak + std::log(softmax.total * kNoticeableShare);
-    if (row.slack > 0 && softmax.peak >= noticeable) {
-      scan(
-          words(), [=](Index i, Index n) { return not_below(load(estimates + i, n), splat(noticeable)); },
-          [&](Index word) {
-            softmax.total += std::exp(logit(row, word) - row.peak) - std::exp(estimates[word] - row.peak);
-          });
+  Row normalise(const float* features, const Estimates& from, Index i) const {
+    const float *peaks = from.peaks[i], *totals = from.totals[i];
+    Vec sum{};
+    const auto add_slabs = [&](Index slab, Index n, Vec share) { sum += share * load(totals + slab, n); };
+    const float peak = Softmax::of(peaks, slabs_.parts(), add_slabs).peak;
+    float total = sum_of_lanes(sum), *estimates = from.logits[i];
+    Row row{features, estimates, peaks, slack(std::sqrt(dot(features, features, width()))), peak, 0};
+    if (row.slack > 0) {
+      const float noticeable = peak + std::log(total * kNoticeableShare);
+      scan_words(
+          row, [=](float slab_peak) { return slab_peak < noticeable; },
+          [=](Index word, Index n) { return not_below(load(estimates + word, n), splat(noticeable)); },
+          [&](Index word) { total += std::exp(logit(row, word) - peak) - std::exp(estimates[word] - peak); });
     }
-    row.log_total = std::log(softmax.total);
+    row.log_total = std::log(total);
     return row;
+  }
+
+  // As `scan`, but passes over the slabs whose highest estimate is too_low.
+  template <class TooLow, class Passing, class Visit>
+  void scan_words(const Row& row, TooLow too_low, Passing passing, Visit visit) const {
+    for (Index slab = 0; slab < slabs_.parts(); ++slab) {
+      if (too_low(row.slab_peaks[slab])) continue;
+      const Index first = slabs_.first(slab);
+      scan(
+          slabs_.size(slab), [&](Index i, Index n) { return passing(first + i, n); },
+          [&](Index i) { visit(first + i); });
+    }
   }
 
   float log_prob(const Row& row, Index word) const { return logit(row, word) - row.peak - row.log_total; }
 
  private:
-  static constexpr Index kSlab = 2048, kFewestEstimatedWords = 1024;
+  static constexpr Index kSlab = 512, kFewestEstimatedWords = 1024;
   static constexpr float kLargestSlack = 0.25f, kNoticeableShare = 1.f / 256;
 
   void pack(Format format) {

@@ -1,8 +1,8 @@
 // A stretch of one source, prepared once for all the queries that attend to it.
 //
-// tanh(k + q) = 1 - 2 / (1 + exp(2k) exp(2q)) leaves no exponential in the inner loop, and four such fractions are put
-// over one denominator, so that they share a division. A vector holds neighbouring positions, so no score needs a sum
-// across lanes.
+// tanh(k + q) = 1 - 2 exp(-2q) / (exp(2k) + exp(-2q)) leaves no exponential in the inner loop, and four such fractions
+// are put over one denominator, so that they share a division. A vector holds neighbouring positions, so no score needs
+// a sum across lanes.
 #pragma once
 
 #include "simd/multiply.h"
@@ -24,7 +24,10 @@ class Source {
         exp_keys_(round_up(keys.rows, kLanes) * keys.depth),
         values_(values.transposed(), format) {
     pack_panels(keys, exp_keys_.data(), kLanes);
-    keys_fit_ = exp_of_twice(exp_keys_.data(), exp_keys_.data(), round_up(keys.rows, kLanes) * keys.depth);
+    const Index size = round_up(keys.rows, kLanes) * keys.depth;
+    largest_key_ = largest_magnitude(exp_keys_.data(), size);
+    each_vector(size, [at = exp_keys_.data()](Index i, Index) { store(at + i, exp(2.f * load(at + i))); });
+    largest_weight_ = largest_magnitude(score_weight, keys.depth);
     for (Index a = 0; a < keys.depth; ++a) weight_sum_ += score_weight[a];
   }
 
@@ -32,11 +35,14 @@ class Source {
   void attend(View queries, const float* bias, Destination weights, Index width, Destination contexts,
               Softmax* softmaxes = nullptr) const {
     const Index length = keys_.rows;
-    const Matrix exp_query(1, keys_.depth);
+    const Matrix terms(2, keys_.depth);
     for (Index q = 0; q < queries.rows; ++q) {
       float* row = weights.at(q, 0).data;
-      if (keys_fit_ && exp_of_twice(exp_query[0], queries.at(q), keys_.depth)) {
-        score_by_fractions(exp_query[0], row);
+      const float largest = std::max(largest_key_, largest_magnitude(queries.at(q), keys_.depth));
+      if (largest <= kLargestPlainInput && largest_weight_ <= kLargestPlainWeight) {
+        score_by_fractions<false>(queries.at(q), terms, row);
+      } else if (largest <= kLargestInput) {
+        score_by_fractions<true>(queries.at(q), terms, row);
       } else {
         score_directly(queries.at(q), row);
       }
@@ -54,31 +60,41 @@ class Source {
   // The tanh is 1 from here on, and a product of four denominators stays finite.
   static constexpr float kLargestDenominator = 0x1p26f;
 
-  // False if any input is too large.
-  static bool exp_of_twice(float* to, const float* from, Index size) {
-    const bool fits = largest_magnitude(from, size) <= kLargestInput;
-    each_vector(size, [=](Index i, Index n) { store(to + i, exp(2.f * load(from + i, n))); });
-    return fits;
-  }
+  // Up to these, four denominators and a weight multiply to a normal float as they are.
+  static constexpr float kLargestPlainInput = 9, kLargestPlainWeight = 1000;
 
-  void score_by_fractions(const float* exp_query, float* scores) const {
+  // A `Guarded` fraction is divided through by exp(-2q), so that its denominator is at least 1 and can be capped.
+  template <bool Guarded>
+  void score_by_fractions(const float* query, const Matrix& terms, float* scores) const {
     const Index size = keys_.depth;
-    const float* w = score_weight_;
-    each_vector(keys_.rows, [&](Index s, Index n) {
-      const float* exp_keys = exp_keys_.data() + s * size;
-      const auto denominator = [=](Index a) {
-        return at_most(load(exp_keys + a * kLanes) * exp_query[a] + 1.f, splat(kLargestDenominator));
+    float *exp_query = terms[0], *numerators = terms[1];
+    each_vector(size, [&](Index a, Index n) {
+      const Vec e = exp((Guarded ? 2.f : -2.f) * load(query + a, n)), weight = load(score_weight_ + a, n);
+      store(exp_query + a, e), store(numerators + a, Guarded ? weight : weight * e);
+    });
+    // Two vectors of positions at a time share the query's loads.
+    for (Index s = 0; s < keys_.rows; s += 2 * kLanes) {
+      const Index second = s + kLanes < keys_.rows ? s + kLanes : s;
+      const float* exp_keys[] = {exp_keys_.data() + s * size, exp_keys_.data() + second * size};
+      const auto denominator = [&](int half, Index a) {
+        const Vec key = load(exp_keys[half] + a * kLanes);
+        return Guarded ? at_most(key * exp_query[a] + 1.f, splat(kLargestDenominator)) : key + exp_query[a];
       };
-      Vec sum{};
+      const float* w = numerators;
+      Vec sums[2] = {};
       Index a = 0;
       for (; a + 4 <= size; a += 4) {
-        const Vec d0 = denominator(a), d1 = denominator(a + 1), d2 = denominator(a + 2), d3 = denominator(a + 3);
-        const Vec d01 = d0 * d1, d23 = d2 * d3;
-        sum += ((w[a] * d1 + w[a + 1] * d0) * d23 + (w[a + 2] * d3 + w[a + 3] * d2) * d01) / (d01 * d23);
+#pragma GCC unroll 2
+        for (int half = 0; half < 2; ++half) {
+          const Vec d0 = denominator(half, a), d1 = denominator(half, a + 1);
+          const Vec d2 = denominator(half, a + 2), d3 = denominator(half, a + 3), d01 = d0 * d1, d23 = d2 * d3;
+          sums[half] += ((w[a] * d1 + w[a + 1] * d0) * d23 + (w[a + 2] * d3 + w[a + 3] * d2) * d01) / (d01 * d23);
+        }
       }
-      for (; a < size; ++a) sum += w[a] / denominator(a);
-      store(scores + s, weight_sum_ - 2.f * sum, n);
-    });
+      for (; a < size; ++a) sums[0] += w[a] / denominator(0, a), sums[1] += w[a] / denominator(1, a);
+      store(scores + s, weight_sum_ - 2.f * sums[0], keys_.rows - s);
+      if (second > s) store(scores + second, weight_sum_ - 2.f * sums[1], keys_.rows - second);
+    }
   }
 
   void score_directly(const float* query, float* scores) const {
@@ -93,8 +109,7 @@ class Source {
 
   View keys_{};
   const float* score_weight_ = nullptr;
-  float weight_sum_ = 0;
-  bool keys_fit_ = false;
+  float weight_sum_ = 0, largest_key_ = 0, largest_weight_ = 0;
   Buffer exp_keys_;
   Packed values_;
 };

@@ -58,6 +58,7 @@ struct Continuations {
   const OutputLayer& layer;
   OutputLayer::Row row;
   const float* bonus;
+  float highest_bonus;
   Bans bans;
   float beam_score, log_generating;
   Index first_index;
@@ -100,20 +101,27 @@ struct Continuations {
     const auto offer_unless_taken = [&](Index word) {
       if (row.estimates[word] != -kInfinity) offer(word);
     };
-    bans.all_but ? offer_unless_taken(*bans.all_but) : scan(layer.words(), passing, offer_unless_taken);
+    const auto too_low = [&](float estimate) {
+      return row.bound(estimate) + log_generating + highest_bonus + beam_score < best.floor();
+    };
+    bans.all_but ? offer_unless_taken(*bans.all_but) : layer.scan_words(row, too_low, passing, offer_unless_taken);
   }
 };
 
 class PackedWordChooser : public WordChooser {
  public:
-  PackedWordChooser(In weight, In bias, Ids source, Rules rules) : layer_(weight, bias), rules_(rules) {
-    for (Index b = 0; b < source.size[0]; ++b) sources_.emplace_back(source.at(b), source.size[1], layer_.words());
+  PackedWordChooser(std::shared_ptr<const OutputLayer> layer, Ids source, Rules rules)
+      : layer_(std::move(layer)), rules_(rules) {
+    for (Index b = 0; b < source.size[0]; ++b) sources_.emplace_back(source.at(b), source.size[1], layer_->words());
+    const auto lower = [](float a, float b) { return a < b || std::isnan(b); };
+    for (Index b = 0; b < rules.bonus.size[0]; ++b)
+      highest_bonuses_.push_back(*std::max_element(rules.bonus.at(b), rules.bonus.at(b + 1), lower));
   }
 
   void extend(Ids tokens, In scores, In features, In copy_gate, In attention, OutIds next_tokens, Out next_scores,
               OutIds parents) const override {
     const Index batch = tokens.size[0], beams = tokens.size[1], length = tokens.size[2] - 1;
-    const Index words = layer_.words(), k = parents.size[1];
+    const Index words = layer_->words(), k = parents.size[1];
     std::vector<Best> bests(batch, Best(k));
     std::vector<Index> live;
     for (Index row = 0; row < batch * beams; ++row) {
@@ -125,16 +133,18 @@ class PackedWordChooser : public WordChooser {
     }
 
     const Split blocks = Split::at_most(live.size(), std::max(kRowBlock, thread_count()));
-    const Matrix inputs(blocks.largest(), layer_.width()), estimates(blocks.largest(), words);
+    const Matrix inputs(blocks.largest(), layer_->width());
+    const OutputLayer::Estimates estimates(*layer_, blocks.largest());
     for (Index block = 0; block < blocks.parts(); ++block) {
       const Index *rows = live.data() + blocks.first(block), count = blocks.size(block);
       for (Index i = 0; i < count; ++i) inputs.set(i, features.at(0, rows[i]));
-      layer_.estimate(inputs.view(count), estimates);
+      layer_->estimate(inputs.view(count), estimates);
       const auto offer_row = [&](Index i, Best& best) {
-        const Index row = rows[i], b = row / beams;
-        const Continuations next{layer_,
-                                 layer_.normalise(inputs[i], estimates[i]),
-                                 rules_.bonus.at(rules_.bonus.size[0] > 1 ? b : 0),
+        const Index row = rows[i], b = row / beams, own = rules_.bonus.size[0] > 1 ? b : 0;
+        const Continuations next{*layer_,
+                                 layer_->normalise(inputs[i], estimates, i),
+                                 rules_.bonus.at(own),
+                                 highest_bonuses_[own],
                                  rules_.bans(tokens.at(0, row) + 1, length),
                                  scores[row],
                                  copy_gate ? log_sigmoid(copy_gate[row]) : 0,
@@ -159,15 +169,16 @@ class PackedWordChooser : public WordChooser {
   }
 
  private:
-  OutputLayer layer_;
+  std::shared_ptr<const OutputLayer> layer_;
   Rules rules_;
   std::vector<SourceWords> sources_;
+  std::vector<float> highest_bonuses_;
 };
 
 std::unique_ptr<WordChooser> word_chooser(In weight, In bias, Ids source, In bonus, Index min_length, Index max_length,
                                           Index no_repeat_ngram, Flags use_once, Index pad, Index end) {
   const Rules rules{bonus, min_length, max_length, no_repeat_ngram, use_once, {pad, end}};
-  return std::make_unique<PackedWordChooser>(weight, bias, source, rules);
+  return std::make_unique<PackedWordChooser>(std::make_shared<OutputLayer>(weight, bias, false), source, rules);
 }
 
 }  // namespace

@@ -28,7 +28,9 @@ constexpr Format kEstimating = Format::kInt16;
 constexpr Format kEstimating = Format::kFloat32;
 #endif
 
-inline Format format_for(bool exact) { return exact ? Format::kFloat32 : kRounding; }
+inline Format format_for(bool exact, bool quantized = false) {
+  return quantized ? Format::kInt8 : exact ? Format::kFloat32 : kRounding;
+}
 
 inline Index lanes_deep(Format format, Index depth, Side side = Side::kLeft) {
   if (format == Format::kInt8)
@@ -119,9 +121,16 @@ class Encoded {
  private:
   View gather(View from) {
     gathered_ = Matrix(from.rows, from.depth);
-    for (Index row = 0; row < from.rows; ++row)
-      for (Index k = 0; k < from.depth; ++k) gathered_[row][k] = *from.at(row, k);
-    return gathered_.view(from.rows);
+    const View to = gathered_.view(from.rows);
+    if (from.row_stride == 1) {
+      for (Index k = 0; k < from.depth; k += kLanes)
+        pack_transposing(from.transposed().slice(k, std::min<Index>(kLanes, from.depth - k)), gathered_[0] + k,
+                         to.row_stride);
+    } else {
+      for (Index row = 0; row < from.rows; ++row)
+        for (Index k = 0; k < from.depth; ++k) gathered_[row][k] = *from.at(row, k);
+    }
+    return to;
   }
 
   View along_rows(Format format, Side side) {

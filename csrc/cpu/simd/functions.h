@@ -38,6 +38,13 @@ inline Vec exp(Vec x) {
   return e.power + e.rest;
 }
 
+// To within 2e-4, for x up to zero.
+inline Vec rough_exp(Vec x) {
+  constexpr float kBiased = kRounder + 127;
+  const Vec t = at_least(x * 1.44269504f, splat(-127)), biased = t + kBiased, r = t - (biased - kBiased);
+  return Vec(Bits(biased) << 23) * (1.f + r * (0.6932829f + r * (0.2422110f + r * 0.0550089f)));
+}
+
 inline Vec sqrt(Vec x) {
   for (int lane = 0; lane < kLanes; ++lane) x[lane] = std::sqrt(x[lane]);  // compiles to one instruction
   return x;
@@ -95,7 +102,7 @@ struct Softmax {
   float peak = std::numeric_limits<float>::lowest(), total = 0;
 
   // Also hands each vector of exponentials to keep(i, count, vector).
-  template <class Keep>
+  template <bool Rough = false, class Keep>
   static Softmax of(const float* row, Index size, Keep keep) {
     Vec peaks = splat(Softmax().peak), totals{};
     each_vector(size, [&](Index i, Index n) { peaks = at_least(peaks, load(row + i, n, -kInfinity)); });
@@ -105,7 +112,7 @@ struct Softmax {
     for (Index first = 0; first < size; first += kStretch) {
       Vec stretch{};
       each_vector(std::min(kStretch, size - first), [&](Index i, Index n) {
-        const Vec e = exp(load(row + first + i, n, -kInfinity) - peak);
+        const Vec x = load(row + first + i, n, -kInfinity) - peak, e = Rough ? rough_exp(x) : exp(x);
         stretch += e;
         keep(first + i, n, e);
       });
@@ -114,8 +121,9 @@ struct Softmax {
     return {peak, sum_of_lanes(totals)};
   }
 
+  template <bool Rough = false>
   static Softmax of(const float* row, Index size) {
-    return of(row, size, [](Index, Index, Vec) {});
+    return of<Rough>(row, size, [](Index, Index, Vec) {});
   }
 
   // Replaces a row by its softmax.

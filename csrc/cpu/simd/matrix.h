@@ -26,6 +26,25 @@ inline View view_of(Strided batch, Index i = 0) {
   return {batch.data + i * batch.stride[0], batch.size[1], batch.size[2], batch.stride[1], batch.stride[2]};
 }
 
+// Up to a vector of rows, each contiguous, become the columns of `to`.
+inline void pack_transposing(View from, float* to, Index width) {
+  Index k = 0;
+  for (; from.rows == kLanes && k + kLanes <= from.depth; k += kLanes) {
+    Vec block[kLanes];
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) block[i] = load(from.data + i * from.row_stride + k);
+    transpose(block);
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) store(to + (k + i) * width, block[i]);
+  }
+  for (; k < from.depth; k += kLanes) {
+    Vec block[kLanes];
+    for (int i = 0; i < kLanes; ++i) block[i] = i < from.rows ? load(from.at(i, k), from.depth - k) : Vec{};
+    transpose(block);
+    for (int i = 0; i < kLanes && k + i < from.depth; ++i) store(to + (k + i) * width, block[i]);
+  }
+}
+
 // Where a product goes, and what is added to it on the way.
 struct Destination {
   float* data;

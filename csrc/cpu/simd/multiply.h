@@ -172,11 +172,14 @@ inline Tile tile_for(Format format, Index rows, Index columns) {
 
 // `a` is already in b's format. Weights that are read again and again, and overflow a cache, should be read `backwards`
 // every other time: what was read last is still there.
-inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& ahead, bool backwards = false) {
+inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& ahead, bool backwards = false,
+                           Index share = 0, Index shares = 1) {
   const Index tiles = ceil_div(a.rows, kTileRows), shorter = a.rows / tiles, taller_tiles = a.rows % tiles;
   const Index wide = a.rows == 1 ? b.rows() / kWide : 0, strips = wide + ceil_div(b.rows() - wide * kWide, kPanel);
-  for (Index i = 0; i < strips; ++i) {
-    const Index strip = backwards ? strips - 1 - i : i;
+  const Index first = shares > 1 ? strips * share / shares : 0,
+              end = shares > 1 ? strips * (share + 1) / shares : strips;
+  for (Index i = first; i < end; ++i) {
+    const Index strip = backwards ? first + end - 1 - i : i;
     const Index column = strip * kPanel + std::min(strip, wide) * (kWide - kPanel);
     const Index columns = strip < wide ? kWide : std::min<Index>(kPanel, b.rows() - column);
     for (Index tile = 0, row = 0; tile < tiles; ++tile) {
@@ -185,6 +188,14 @@ inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& a
       row += rows;
     }
   }
+}
+
+// As `multiply_block`. Outside a task, each thread takes a share of the columns.
+inline void multiply_shared(View a, const Packed& b, Destination to, bool backwards = false) {
+  const Index threads = thread_count();
+  if (threads == 1) return multiply_block(a, b, to, lookahead(), backwards);
+  parallel_for(threads, a.rows * b.bytes(),
+               [&](Index share) { multiply_block(a, b, to, lookahead(), backwards, share, threads); });
 }
 
 // to = a times the transpose of b.

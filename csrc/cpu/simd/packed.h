@@ -9,25 +9,6 @@ namespace {
 // A tile of the result fills three quarters of the registers: kTileRows rows of one panel.
 constexpr int kTileRows = 6, kPanelVectors = kRegisters / 8, kPanel = kPanelVectors * kLanes;
 
-// Up to a vector of rows, each contiguous, become the columns of `to`.
-inline void pack_transposing(View from, float* to, Index width) {
-  Index k = 0;
-  for (; from.rows == kLanes && k + kLanes <= from.depth; k += kLanes) {
-    Vec block[kLanes];
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) block[i] = load(from.data + i * from.row_stride + k);
-    transpose(block);
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) store(to + (k + i) * width, block[i]);
-  }
-  for (; k < from.depth; k += kLanes) {
-    Vec block[kLanes];
-    for (int i = 0; i < kLanes; ++i) block[i] = i < from.rows ? load(from.at(i, k), from.depth - k) : Vec{};
-    transpose(block);
-    for (int i = 0; i < kLanes && k + i < from.depth; ++i) store(to + (k + i) * width, block[i]);
-  }
-}
-
 // Element (row, k) goes to [row / panel][k][row % panel]. The last panel is only as many vectors wide as it needs,
 // and is padded with zeros. One of the strides of `from` is 1.
 inline void pack_panels(View from, float* to, Index panel) {
@@ -69,6 +50,7 @@ class Packed {
 
   Format format() const { return format_; }
   Index rows() const { return rows_; }
+  Index bytes() const { return rows_ * depth_ * sizeof(float); }
   const float* panel_from(Index row) const { return panels_.data() + row * depth_; }
 
  private:

@@ -28,6 +28,7 @@ adagrad_rows = _cpu.adagrad_rows
 Layer = layer.Layer
 BeamDecoder = search.BeamDecoder
 WordChooser = search.WordChooser
+Search = search.Search
 
 instruction_sets = _cpu.instruction_sets
 instruction_set = _cpu.instruction_set

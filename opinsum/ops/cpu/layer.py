@@ -29,3 +29,16 @@ class Layer:
         where = spans.starts.contiguous(), spans.lengths.contiguous(), spans.dense
         self._native.run(rows, *first, *where, output, *(final or (None, None)))
         return output.flatten(1), final
+
+    def padded(
+        self, batch: Tensor, batch_first: bool, lengths: Tensor | None, state: State | None
+    ) -> tuple[Tensor, State]:
+        """A float32 batch [B,S,input] or [S,B,input] -> the output in the same layout, and the final state."""
+        first, second, _ = batch.shape
+        output = batch.new_empty(first, second, self._directions * self._hidden)
+        shape = self._directions, first if batch_first else second, self._hidden
+        final = batch.new_empty(shape), batch.new_empty(shape)
+        h, c = (state[0].contiguous(), state[1].contiguous()) if state else (None, None)
+        lengths = None if lengths is None else lengths.contiguous()
+        self._native.run_padded(batch.contiguous(), batch_first, lengths, h, c, output, *final)
+        return output, final

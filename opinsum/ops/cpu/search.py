@@ -1,12 +1,16 @@
-"""A beam-search step in two native calls, on weights that are packed once for the search."""
+"""A beam search in one native call or, where Python has a part in each step, in two calls a step."""
 
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
 
 from opinsum import _cpu
 from opinsum.ops import search
+from opinsum.ops.cpu.layer import floats
 from opinsum.ops.decoder import DecoderWeights, FusedStepper, Memory
 from opinsum.ops.search import Beams, Copying, DecoderState, Rules, WordInput
-from opinsum.special_ids import END, PAD
+from opinsum.special_ids import END, PAD, START
 
 
 def _dense(*tensors: Tensor) -> list[Tensor]:
@@ -50,3 +54,37 @@ class WordChooser(search.WordChooser):
         )
         self._native.extend(tokens, scores, features, *(_dense(*copying) if copying else (None, None)), *following)
         return following
+
+
+class Search:
+    """A whole search in one native call. `readout` and `gate` are a weight and a bias each, or None."""
+
+    def __init__(
+        self,
+        words: WordInput,
+        weights: DecoderWeights,
+        readout: Sequence[Tensor | None],
+        gate: Sequence[Tensor | None],
+        output: Sequence[Tensor],
+        exact: bool,
+        quantized: bool,
+    ) -> None:
+        # The native object keeps pointers into these.
+        self._borrowed = [
+            floats(words.embedding),
+            words.weight.float(),
+            *_dense(weights.query, weights.score),
+            weights.context.float(),
+            *map(floats, [weights.hh, weights.ch, *readout, *gate, *output]),
+        ]
+        self._native = _cpu.search(_cpu.SearchParameters(*self._borrowed), exact, quantized)
+
+    def __call__(self, gate_bias: Tensor, memory: Memory, source: Tensor, rules: Rules, width: int) -> Beams:
+        """The beams once all have ended. They keep no parents."""
+        tokens = source.new_empty(len(source), width, rules.max_length + 2)
+        scores = source.new_empty(len(source), width, dtype=torch.float32)
+        limits = rules.min_length, rules.max_length, rules.no_repeat_ngram
+        use_once = None if rules.use_once is None else rules.use_once.contiguous()
+        inputs = _dense(gate_bias, *memory, source, rules.bonus)
+        self._native.run(*inputs, *limits, use_once, PAD, START, END, tokens, scores)
+        return Beams(tokens, scores, torch.zeros_like(tokens[..., 0]))
