@@ -38,6 +38,7 @@ def session(layer, int8):
         path = Path(folder, "layer.onnx")
         onnx.save(helper.make_model(_graph(layer), opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
         if int8:
-            quantize_dynamic(path, path)
+            # Without VNNI, full-range weights overflow its 16-bit sums. Seven bits are its cure, and cost no time.
+            quantize_dynamic(path, path, reduce_range=not torch.cpu._is_vnni_supported())
         runner = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     return lambda x: runner.run(None, {"X": x})[0]

@@ -4,10 +4,21 @@ import argparse
 import json
 from collections import defaultdict
 from pathlib import Path
+from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
 
-COLUMNS = ["Work", "opinsum", "Eager", "Best rival", "× eager", "× best", "Of peak", "Peak MB, ours / eager's"]
+COLUMNS = [
+    "Work",
+    "opinsum",
+    "Eager",
+    "Best rival",
+    "× eager",
+    "× best",
+    "Of peak",
+    "Error, ours / rival's",
+    "Peak MB, ours / eager's",
+]
 
 
 def read(paths):
@@ -47,8 +58,22 @@ def row(work, results):
         f"{seconds(eager) / seconds(plain):.1f}" if eager else "",
         f"{seconds(best) / seconds(ours):.1f}" if best else "",
         f"{ours['floor'] / seconds(ours):.0%}" if "floor" in ours else "",
+        " / ".join(f"{result['error']:.1%}" for result in (ours, best) if result and "error" in result),
         " / ".join(peaks),
     ]
+
+
+def print_means(works):
+    """The geometric mean of our speed over each rival's, within each family of rows."""
+    ratios = defaultdict(list)
+    for results in works.values():
+        for name, result in results.items():
+            if "family" in result and name != "fused" and "fused" in results:
+                ratios[result["family"], name].append(seconds(result) / seconds(results["fused"]))
+    if ratios:
+        print("\n| Rows | Rival | Geometric mean | Lowest |\n| --- | --- | --- | --- |")
+    for (family, name), values in ratios.items():
+        print(f"| {family} | {name} | {geometric_mean(values):.2f} | {min(values):.2f} |")
 
 
 def print_table(rows):
@@ -86,5 +111,6 @@ if __name__ == "__main__":
     for device in dict.fromkeys(device for device, _ in works):
         print(f"\n{device}\n")
         print_table([row(work, results) for (where, work), results in works.items() if where == device])
+    print_means(works)
     if arguments.chart:
         draw(works, arguments.chart)

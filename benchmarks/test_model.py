@@ -5,7 +5,8 @@ from cases import matches
 from numerics import DEFAULT_OPTIONS, assert_close, sharpen, twins
 from torch.nn.utils.rnn import pad_sequence
 
-from opinsum.special_ids import FIRST_WORD, SEG, TITLE
+from opinsum import fused
+from opinsum.special_ids import END, FIRST_WORD, SEG, TITLE
 from opinsum.training.step import TrainStep
 
 WORDS, BEAMS = 25, {"paper": 20, "default": 24}
@@ -79,18 +80,16 @@ def test_training_step(measure, device, sizes, contender):
         rivals.Model(model, contender),
         rivals.Batch(source, lengths, features),
     )
-    parameters = rival.trained_parameters()
-    squares = [torch.full_like(parameter, 1e-20) for parameter in parameters]
+    optimizer = None if contender == "fused" else torch.optim.Adagrad(rival.trained_parameters(), 1e-4, fused=True)
 
     def run():
         with torch.autocast(device, torch.bfloat16, bool(precision)):
             if contender == "fused":
                 return step(*data)
             loss = rival.loss(prepared, target)
-        grads = torch.autograd.grad(loss, parameters)
-        with torch.no_grad():
-            torch._foreach_addcmul_(squares, grads, grads)
-            torch._foreach_addcdiv_(parameters, grads, torch._foreach_sqrt(squares), -1e-4)
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
         return loss.detach()
 
     work = describe(" in ".join(["Training step", *precision]), name, batch, size)
@@ -118,3 +117,22 @@ def test_decode(measure, device, sizes, contender):
     check = checker(contender, want, 2e-5)
     operations = 2 * multiplications(model, lengths, beam * WORDS)
     measure(describe("Decode", *sizes), device, contender, run, lambda scores: check(scores[0].max()), operations)
+
+
+@pytest.mark.parametrize("batch", [1, 16])
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_decode_a_films_reviews(measure, precision, batch):
+    """As `opinsum summarize` searches: about 650 words a source, which allows a fifth of the vocabulary."""
+    model, _, (source, lengths, features), _ = prepare("default", batch, 26, "cpu")
+    bonus = torch.zeros(batch, model.vocab_size).masked_fill(torch.rand(batch, model.vocab_size) > 0.2, -torch.inf)
+    bonus[:, END] = 0
+    searcher, beam, length = fused.quantize(model) if precision == "int8" else model, BEAMS["default"], 20
+
+    def run():
+        return searcher.generate(source, lengths, beam, length, length, source_features=features, word_bonus=bonus)
+
+    def check(best):
+        want = model.score(source, lengths, best.tokens[:, 0], best.lengths[:, 0], features)
+        assert_close(best.scores[:, 0], want, 0.02 if precision == "int8" else 2e-5)
+
+    measure(describe(f"Decode in {precision}", "default", batch, 26), "cpu", "fused", run, check)
