@@ -15,7 +15,7 @@ BATCH_SIZE = 64  # clusters tokenised together
 
 
 class Baseline(ABC):
-    """Picks the sentence with the highest score. Ties go to the first in alphabetical order."""
+    """Picks the sentence with the highest score. Ties go to the first in alphabetical order, to nine decimals."""
 
     def summarize(self, units: Iterable[str], title: str | None = None) -> Summary:
         units = [units] if isinstance(units, str) else list(units)

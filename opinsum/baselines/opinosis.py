@@ -42,8 +42,7 @@ class Opinosis(LexRank):
         phrase = WordGraph(self._tag(sentences)).best_phrase()
         if phrase is None:
             return super()._summary(corpus, cluster, scores)
-        forms = Counter(form for sentence in sentences for form in sentence[1:])
-        usual_case = {form.lower(): form for form, _ in reversed(forms.most_common())}
+        usual_case = _usual_case(sentences)
         text = render([usual_case.get(node.word, node.word) for node in phrase.nodes], corpus.titles[cluster])
         central_first = sorted(phrase.sentences, key=lambda sentence: (-scores[span][sentence].round(9), sentence))
         evidence = dict.fromkeys(units.text[span][central_first])
@@ -58,3 +57,11 @@ class Opinosis(LexRank):
             [Node(form.lower(), token.tag_) for form, token in zip(sentence, doc, strict=True)]
             for sentence, doc in zip(sentences, tagged, strict=True)
         ]
+
+
+def _usual_case(sentences: list[list[str]]) -> dict[str, str]:
+    """Each word's commonest form. A sentence's first word is left out, since it has a capital anyway."""
+    usual: dict[str, str] = {}
+    for form, _ in Counter(form for sentence in sentences for form in sentence[1:]).most_common():
+        usual.setdefault(form.lower(), form)
+    return usual

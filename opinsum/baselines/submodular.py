@@ -61,15 +61,16 @@ class Submodular(Baseline):
 def _coverage(corpus: TokenizedCorpus) -> np.ndarray:
     """For each sentence, the sum of the features of its distinct stems."""
     units, lexicon = corpus.units, corpus.units.lexicon
+    # Each array from here on has an entry for the first token of each stem in each sentence.
     _, first = np.unique(units.sentence.astype(np.int64) * len(lexicon.stems) + units.stems, return_index=True)
     sentences, stems, words = units.sentence[first], units.stems[first], units.words[first]
     clusters = units.cluster[sentences]
     uses = look_up(count_pairs(clusters, stems, (len(corpus), len(lexicon.stems))), clusters, stems)
-    share = (uses - 1) / corpus.sizes[clusters]
+    share = (uses - 1) / corpus.sizes[clusters]  # its other uses, over the cluster's sentences
 
     content = lexicon.is_content[words]
     capitalised = content & lexicon.is_capital[units.forms[first]] & (first != units.starts[sentences])
-    tests = {
+    tests = {  # the first that holds gives the kind
         "title": units.among({TITLE_MARK})[first],
         "capitalised": capitalised,
         "content": content,
@@ -86,6 +87,7 @@ def _fit_margin(features: np.ndarray, gains: np.ndarray, clusters: np.ndarray) -
     _, starts, groups = np.unique(clusters, return_index=True, return_inverse=True)
 
     def best_in_cluster(values: np.ndarray) -> np.ndarray:
+        """For each cluster, the first sentence that has its highest value."""
         tops = np.flatnonzero(values == np.maximum.reduceat(values, starts)[groups])
         return tops[np.searchsorted(tops, starts)]
 
@@ -93,8 +95,10 @@ def _fit_margin(features: np.ndarray, gains: np.ndarray, clusters: np.ndarray) -
     margins = gains[best][groups] - gains
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The hinge loss against each cluster's worst offender, with the L2 penalty; and its gradient."""
         rival = best_in_cluster(features @ weights + margins)
         differences = (features[rival] - features[best]).mean(axis=0)
-        return L2 / 2 * weights @ weights + differences @ weights + margins[rival].mean(), L2 * weights + differences
+        loss = L2 / 2 * weights @ weights + differences @ weights + margins[rival].mean()
+        return loss, L2 * weights + differences
 
     return minimize(objective, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x

@@ -23,12 +23,15 @@ def common_words(cluster: Cluster) -> str:
     title = set(map(stem, words(cluster.title)))
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for unit in cluster.units:
-        for root, word in {stem(word): word for word in sorted(content_words(words(unit)), reverse=True)}.items():
-            if root not in title:
-                spellings[root][word] += 1
+        seen = set(title)
+        for word in sorted(content_words(words(unit))):
+            if stem(word) not in seen:
+                seen.add(stem(word))
+                spellings[stem(word)][word] += 1
     commonest = sorted(spellings, key=lambda root: (-spellings[root].total(), root))[:_SLOTS]
     chosen = [max(sorted(spellings[root]), key=spellings[root].__getitem__) for root in commonest]
-    return " ".join([cluster.title, *FRAME.format(*chosen, *[""] * _SLOTS).split()]).lstrip()
+    blanks = [""] * (_SLOTS - len(chosen))
+    return " ".join(f"{cluster.title} {FRAME.format(*chosen, *blanks)}".split())
 
 
 def every_review_in_every_point(cluster: Cluster, count: int) -> list[LabelledPoint]:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import wilcoxon
+from scipy.stats import rankdata, wilcoxon
 
 RESAMPLES = 1000
 CONFIDENCE = 0.95
+_MOST_ENUMERATED = 13  # up to here SciPy tries every choice of signs too, but takes seconds over it
 
 
 @dataclass(frozen=True)
@@ -61,5 +62,12 @@ def estimate(scores: Scores, resamples: np.ndarray, rival: Scores | None) -> Fig
 
 
 def signed_rank_p(differences: np.ndarray) -> float:
+    """Wilcoxon's two-sided test, as SciPy makes it by default."""
     differences = differences.round(9)  # or rounding error would break ties between ranks
-    return float(wilcoxon(differences).pvalue) if differences.any() else 1.0
+    if len(differences) > _MOST_ENUMERATED and differences.any():
+        return float(wilcoxon(differences).pvalue)
+    differences = differences[differences != 0]
+    ranks, sums = rankdata(np.abs(differences)), np.zeros(1)
+    for rank in ranks:
+        sums = np.concatenate([sums - rank, sums + rank])
+    return float(np.mean(np.abs(sums) >= abs(ranks @ np.sign(differences))))

@@ -42,7 +42,7 @@ class Claim:
 
     def row(self) -> list[str]:
         if self.verdict == UNJUDGED:
-            return [self.text, UNJUDGED, "", "A generator does not beat itself on another cluster's input"]
+            return [self.text, UNJUDGED, "", "A generator that it rests on does not beat the control"]
         counts = Counter(map(_verdict, self.gains.values()))
         name, weakest = min(self.gains.items(), key=lambda pair: pair[1].strength)
         tally = " / ".join(str(counts[verdict]) for verdict in (HELD, NOISE, FAILED))

@@ -63,9 +63,9 @@ def ordinal_alpha(items: Iterable[Sequence[int]]) -> float | None:
     ]
     if len({value for *_, value in paired}) < 2:
         return None
-    coders, numbers, values = zip(*paired, strict=True)
+    coders, item_numbers, values = zip(*paired, strict=True)
     # The ordinal distance is the interval distance between mid-ranks.
-    return AnnotationTask(zip(coders, numbers, rankdata(values), strict=True), interval_distance).alpha()
+    return AnnotationTask(zip(coders, item_numbers, rankdata(values), strict=True), interval_distance).alpha()
 
 
 def _agreement(ratings: Mapping[Slot, Mapping[str, int]], column: str) -> float | None:

@@ -32,7 +32,9 @@ ENTITIES = ("", *"""CARDINAL DATE EVENT FAC GPE LANGUAGE LAW LOC MONEY NORP ORDI
 CACHE_FILE = "annotations.sqlite"
 LONGEST_SENTENCE, LONGEST_TOKEN = 200, 50  # the parser's memory grows with its input; later tokens get no label
 _TITLE = "Casablanca"  # what spaCy reads in place of the title
-_CHUNK, _CHUNKS_A_PROCESS, _MOST_PROCESSES = 1000, 4, 16
+_CHUNK = 1000  # sentences
+_CHUNKS_A_PROCESS = 4  # at least, since each process has to load spaCy
+_MOST_PROCESSES = 16
 
 
 class Annotation(NamedTuple):
@@ -68,7 +70,7 @@ class Annotator:
         if sentences not in self._done:
             texts = _texts(sentences)
             found = self._labels(list(dict.fromkeys(texts)))
-            width = len(Annotation._fields)
+            width = len(Annotation._fields)  # a byte for each label of each token; zeros past LONGEST_SENTENCE
             rows = (found[text].ljust(width * size, b"\0") for text, size in zip(texts, sentences.lengths, strict=True))
             self._done[sentences] = Annotation(*np.frombuffer(b"".join(rows), np.uint8).reshape(-1, width).T)
         return self._done[sentences]
@@ -143,11 +145,13 @@ def _pipeline(folder: Path) -> Any:
         raise OpinsumError(f"spaCy cannot load the model in {folder}: {error}") from error
 
 
+def _numbered(labels: tuple[str, ...]) -> dict[str, int]:
+    return {label: number for number, label in enumerate(labels)}
+
+
 def _parse(folder: Path, texts: list[str]) -> dict[str, bytes]:
     """spaCy splits some of our tokens, such as "isn't" and "well-made"; each takes the labels of its parts' head."""
-    tag, dependency, entity = (
-        {label: n for n, label in enumerate(labels)} for labels in (TAGS, DEPENDENCIES, ENTITIES)
-    )
+    tag, dependency, entity = _numbered(TAGS), _numbered(DEPENDENCIES), _numbered(ENTITIES)
     found = {}
     for text, doc in zip(texts, _pipeline(folder).pipe(texts), strict=True):
         labels, start = [], 0

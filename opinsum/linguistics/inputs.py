@@ -1,9 +1,11 @@
 """Knowledge as arrays: for the ranker's units, the encoder's tokens and the output layer's words."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
-from opinsum.linguistics.annotation import DEPENDENCIES, ENTITIES, TAGS
+from opinsum.linguistics.annotation import DEPENDENCIES, ENTITIES, TAGS, Annotator
 from opinsum.linguistics.knowledge import Knowledge
 from opinsum.special_ids import END, START
 from opinsum.text import Background, Sentences, TokenizedCorpus
@@ -11,6 +13,7 @@ from opinsum.text.arrays import count_pairs, group_max, look_up
 from opinsum.text.vocabulary import MERGED, Encoding
 
 TAGGED_UNITS = 30_000  # enough to see how the words that a model writes are used
+_CASES = 3  # no token, lower case, capitalised
 _TYPICAL_COUNT = 5  # brings counts to the scale of the ranker's other features
 
 
@@ -30,8 +33,10 @@ def unit_counts(knowledge: Knowledge, units: Sentences) -> list[sparse.csr_array
 
 def unit_count_size(knowledge: Knowledge) -> int:
     """The columns of `unit_counts`."""
+    if not knowledge.in_ranker:
+        return 0
     annotated = len(TAGS) + 1 if knowledge.annotator else 0
-    return sum(map(len, knowledge.lexicons.values())) + annotated if knowledge.in_ranker else 0
+    return sum(map(len, knowledge.lexicons.values())) + annotated
 
 
 def token_features(knowledge: Knowledge, corpus: TokenizedCorpus, background: Background) -> np.ndarray:
@@ -50,9 +55,12 @@ def token_features(knowledge: Knowledge, corpus: TokenizedCorpus, background: Ba
 
 def lookup_sizes(knowledge: Knowledge) -> list[int]:
     """How many values each discrete column of `token_features` has."""
-    sizes = [3, *(len(lists) + 1 for lists in knowledge.lexicons.values())]
-    sizes += [len(TAGS), len(DEPENDENCIES), len(ENTITIES)] if knowledge.annotator else []
-    return sizes if knowledge.in_input else []
+    if not knowledge.in_input:
+        return []
+    sizes = [_CASES, *(len(lists) + 1 for lists in knowledge.lexicons.values())]
+    if knowledge.annotator:
+        sizes += [len(TAGS), len(DEPENDENCIES), len(ENTITIES)]
+    return sizes
 
 
 def word_tags(knowledge: Knowledge, encoding: Encoding) -> np.ndarray:
@@ -62,16 +70,26 @@ def word_tags(knowledge: Knowledge, encoding: Encoding) -> np.ndarray:
     its categories in each lexicon. START and END have tags of their own.
     """
     words = encoding.vocabulary.words
-    lexicons = [*knowledge.lexicons.values(), *filter(None, [knowledge.wordnet])]
-    blocks = [lists.membership(words) for lists in lexicons]
+    blocks = [lists.membership(words) for lists in knowledge.lexicons.values()]
+    if knowledge.wordnet:
+        blocks.append(knowledge.wordnet.membership(words))
     if knowledge.annotator:
-        units, references = encoding.corpus.units, encoding.corpus.references
-        sampled = np.arange(len(units)) % -(-len(units) // TAGGED_UNITS) == 0
-        ids = np.concatenate([encoding.unit_ids[sampled[units.sentence]], encoding.reference_ids])
-        labels = [knowledge.annotator.annotate(part) for part in (units.select(sampled), references)]
-        tags, _, entities, _ = np.concatenate(labels, axis=1)[:, ids != MERGED]
-        blocks.append(count_pairs(ids[ids != MERGED], tags, (len(words), len(TAGS))))
-        blocks.append(count_pairs(ids[ids != MERGED], entities, (len(words), len(ENTITIES))))
+        blocks += _label_counts(knowledge.annotator, encoding)
     blocks.append(count_pairs(np.array([START, END]), np.arange(2), (len(words), 2)))
     shares = np.hstack([block.toarray() / block.sum(1).clip(1)[:, None] for block in blocks]).astype(np.float16)
     return shares[:, shares.any(0)]
+
+
+def _label_counts(annotator: Annotator, encoding: Encoding) -> list[sparse.csr_array]:
+    """How often each word has each tag, and each entity type, in the references and an even sample of the units."""
+    units, size = encoding.corpus.units, len(encoding.vocabulary)
+    sampled = np.arange(len(units)) % math.ceil(len(units) / TAGGED_UNITS) == 0
+    in_units, in_references = annotator.annotate(units.select(sampled)), annotator.annotate(encoding.corpus.references)
+    ids = np.concatenate([encoding.unit_ids[sampled[units.sentence]], encoding.reference_ids])
+    tags = np.concatenate([in_units.tags, in_references.tags])
+    entities = np.concatenate([in_units.entities, in_references.entities])
+    kept = ids != MERGED
+    return [
+        count_pairs(ids[kept], tags[kept], (size, len(TAGS))),
+        count_pairs(ids[kept], entities[kept], (size, len(ENTITIES))),
+    ]

@@ -25,7 +25,10 @@ _GIVES = {
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:
-    """The default knows nothing, and adds no feature anywhere."""
+    """The three flags say which parts of a model use it: the ranker, the encoder's input and the output layer.
+
+    The default knows nothing, and adds no feature anywhere.
+    """
 
     in_ranker: bool = False
     in_input: bool = False
@@ -49,29 +52,22 @@ class Knowledge:
     ) -> Self:
         """Only what is named is used, and the rest is logged as missing. Annotations are kept in `cache`."""
         given = {"spacy": spacy, "inquirer": inquirer, "mpqa": mpqa, "wordnet": wordnet}
-        useful = [name for name in given if in_output or ((in_ranker or in_input) and name != "wordnet")]
-        if idle := [f"--{name}" for name in given if given[name] and name not in useful]:
-            users = "output_layer" if idle == ["--wordnet"] else "linguistic_ranker, linguistic_input or output_layer"
-            raise OpinsumError(f"these settings make no use of {', '.join(idle)}; set {users}")
-        if in_output and not any(given.values()):
-            raise OpinsumError(f"this output_layer needs at least one of: {'; '.join(_GIVES.values())}")
-        if missing := [_GIVES[name] for name in useful if not given[name]]:
-            log.warning("Going without %s", "; ".join(missing))
-
+        _check_use(given, in_ranker or in_input, in_output)
         annotator = Annotator(Path(spacy), _cache_folder(cache)) if spacy else None
         lexicons = {}
         if inquirer:
             lexicons["inquirer"], lexicons["inquirer polarity"] = read_inquirer(Path(inquirer))
         if mpqa:
             lexicons["mpqa"] = read_mpqa(Path(mpqa))
-        return cls(
-            in_ranker, in_input, in_output, annotator, lexicons, read_wordnet(Path(wordnet)) if wordnet else None
-        )
+        senses = read_wordnet(Path(wordnet)) if wordnet else None
+        return cls(in_ranker, in_input, in_output, annotator, lexicons, senses)
 
     def cached_in(self, cache: Location) -> Self:
         """A loaded model keeps no annotations, but training it further should."""
-        model = self.annotator
-        return replace(self, annotator=model and Annotator(model.given_folder or model.name, _cache_folder(cache)))
+        if self.annotator is None:
+            return self
+        model = self.annotator.given_folder or self.annotator.name
+        return replace(self, annotator=Annotator(model, _cache_folder(cache)))
 
     def contents(self) -> list[object]:
         """All that features depend on, as plain data."""
@@ -104,6 +100,22 @@ class Knowledge:
                 )
         lexicons = {name: WordLists(lists) for name, lists in record.get("lexicons", {}).items()}
         return cls(**{use: record.get(use, False) for use in _USES}, annotator=annotator, lexicons=lexicons)
+
+
+def _check_use(given: dict[str, Location], in_features: bool, in_output: bool) -> None:
+    """Refuse a resource that nothing would use, and say which useful ones were not given."""
+    useful = []
+    if in_output:
+        useful = list(given)
+    elif in_features:
+        useful = [name for name in given if name != "wordnet"]
+    if idle := [f"--{name}" for name in given if given[name] and name not in useful]:
+        users = "output_layer" if idle == ["--wordnet"] else "linguistic_ranker, linguistic_input or output_layer"
+        raise OpinsumError(f"these settings make no use of {', '.join(idle)}; set {users}")
+    if in_output and not any(given.values()):
+        raise OpinsumError(f"this output_layer needs at least one of: {'; '.join(_GIVES.values())}")
+    if missing := [_GIVES[name] for name in useful if not given[name]]:
+        log.warning("Going without %s", "; ".join(missing))
 
 
 def _cache_folder(cache: Location) -> Path:

@@ -35,9 +35,7 @@ class WordLists:
 
     def membership(self, words: Sequence[str]) -> csr_array:
         """Words by categories, 0 or 1. A content word that is not listed stands for the shortest one of its stem."""
-        listed = (word if word in self._categories or not is_content(word) else self._by_stem.get(stem(word), word)
-                  for word in words)  # fmt: skip
-        pairs = [(row, column) for row, word in enumerate(listed) for column in self._categories.get(word, ())]
+        pairs = [(row, column) for row, word in enumerate(words) for column in self._categories_of(word)]
         rows, columns = np.array(pairs, dtype=int).reshape(-1, 2).T
         return count_pairs(rows, columns, (len(words), len(self)))
 
@@ -51,6 +49,11 @@ class WordLists:
         numbers[listed] = columns[order][firsts] + 1
         return numbers
 
+    def _categories_of(self, word: str) -> set[int]:
+        if word not in self._categories and is_content(word):
+            word = self._shortest_by_stem.get(stem(word), word)
+        return self._categories.get(word, set())
+
     @cached_property
     def _categories(self) -> dict[str, set[int]]:
         categories = defaultdict(set)
@@ -60,7 +63,7 @@ class WordLists:
         return dict(categories)
 
     @cached_property
-    def _by_stem(self) -> dict[str, str]:
+    def _shortest_by_stem(self) -> dict[str, str]:
         return {stem(word): word for word in sorted(self._categories, key=len, reverse=True)}
 
 
@@ -100,10 +103,11 @@ def read_wordnet(folder: Path) -> WordLists:
     lists = defaultdict(list)
     for part in ("noun", "verb", "adj", "adv"):
         with unpacking(str(folder), KeyError, IndexError, ValueError):
-            files = {fields[0]: fields[1] for fields in _records(folder / f"data.{part}", 2)}
-            for word, _, senses, *rest in _records(folder / f"index.{part}"):
+            file_of_sense = {fields[0]: fields[1] for fields in _records(folder / f"data.{part}", 2)}
+            for word, _, sense_count, *rest in _records(folder / f"index.{part}"):
                 if "_" not in word:
-                    lists[files[rest[-int(senses)]]].append(word)  # a line ends with its senses, most common first
+                    commonest_sense = rest[-int(sense_count)]  # a line ends with its senses, most common first
+                    lists[file_of_sense[commonest_sense]].append(word)
     return WordLists(dict(lists))
 
 

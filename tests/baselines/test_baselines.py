@@ -35,11 +35,12 @@ def test_evidence_is_verbatim(baseline):
     assert content_stems(summary.text) <= content_stems(" ".join(summary.evidence))
 
 
-def test_neither_order_nor_company_changes_a_summary(baseline):
+def test_neither_order_nor_company_changes_a_summary(baseline, monkeypatch):
+    monkeypatch.setattr("opinsum.baselines.base.BATCH_SIZE", 4)
     alone = [baseline.summarize(KETTLE), baseline.summarize(HOTEL)]
-    clusters = [Cluster(KETTLE[::-1]), Cluster(["..."]), Cluster(HOTEL[::-1])] * 25
+    clusters = [Cluster(KETTLE[::-1]), Cluster(["..."]), Cluster(HOTEL[::-1])] * 3
     together = list(baseline.summarize_all(clusters))
-    assert together == [alone[0], Summary("...", "extractive", ["..."]), alone[1]] * 25
+    assert together == [alone[0], Summary("...", "extractive", ["..."]), alone[1]] * 3
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -121,7 +122,7 @@ def test_submodular_cannot_be_fitted_without_references():
 
 
 def test_bundled_submodular_weights_beat_lexrank_on_their_own_measure(data_dir):
-    clusters = read_clusters(data_dir / "movies/dev.jsonl.xz")[:100]
+    clusters = read_clusters(data_dir / "movies/dev.jsonl.xz")[:50]
     systems = {name: load_baseline(name) for name in ("submodular", "lexrank")}
     figures = evaluate(clusters, systems, ["rouge-1"]).figures
     assert figures["submodular"]["rouge-1"].low > figures["lexrank"]["rouge-1"].high

@@ -5,6 +5,7 @@ from scipy import stats
 from opinsum import Cluster, OpinsumError, Summary
 from opinsum.evaluation import evaluate
 from opinsum.evaluation.controls import CONTROL_SENTENCE, common_words
+from opinsum.evaluation.statistics import signed_rank_p
 
 
 def clusters_of(count):
@@ -51,6 +52,11 @@ def test_each_system_is_tested_against_the_first():
     assert figures["first"]["length"].p_value is None
     assert figures["second"]["length"].p_value == pytest.approx(stats.wilcoxon(first, second).pvalue)
     assert figures["twin"]["length"].p_value == 1
+
+
+@pytest.mark.parametrize("differences", [[3, 1, 2, 5, 4], [1, 1, -1, 0, 2, 2, -3], [0, 2], [-1, 1], [-1, -1, -2, 0]])
+def test_few_clusters_get_scipys_exact_p(differences):
+    assert signed_rank_p(np.array(differences, float)) == pytest.approx(stats.wilcoxon(differences).pvalue)
 
 
 def test_clusters_without_references_are_counted_and_left_out():

@@ -128,3 +128,4 @@ def test_published_outputs_and_the_control_score_as_an_independent_script_found(
         system: [round(figures[system][metric].value, 1) for metric in metrics] for system in ("plansum", "control")
     }
     assert found == {"plansum": [3.2, 75.0, 0, 21.8, 6.3, 17.1, 7.3], "control": [4.0, 85.1, 0, 27.3, 7.4, 19.8, 9.0]}
+    assert round(figures["common-words"]["content"].value, 1) == 19.3

@@ -6,6 +6,7 @@ from opinsum.evaluation.statistics import Scores
 from opinsum.experiments.findings import Claim
 from opinsum.experiments.grammar import shuffled, well_formed
 from opinsum.experiments.measure import Measure
+from opinsum.linguistics import Annotator
 
 NOISE = np.random.default_rng(0).normal(0, 10, 400)
 
@@ -45,7 +46,7 @@ def test_equal_systems_are_within_noise():
 
 
 def test_the_grammar_measure_tells_sentences_from_faults():
-    parser = pytest.importorskip("en_core_web_sm").load()
+    parser = Annotator(pytest.importorskip("en_core_web_sm").__name__).pipeline
     sound = [
         "Tell No One is a smart thriller with a strong cast.",
         "The actors have been given a dull script and no help.",

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from opinsum.baselines.longest import Longest
 from opinsum.evaluation import ngrams
 from opinsum.experiments import lab, prior_knowledge
 from opinsum.experiments.datasets import read_datasets
+from opinsum.experiments.findings import Plot
 from opinsum.experiments.sizes import SIZES, Size
 from opinsum.experiments.swapped_input import draft_from_others
 from opinsum.text import TokenizedCorpus
@@ -26,6 +28,7 @@ def reproduce(run, archive, monkeypatch):
     """The command at a tiny size, with a WordNet that knows no synonyms."""
     monkeypatch.setitem(SIZES, "small", Size(1, (5,), SIZES["small"].settings | TINY))
     monkeypatch.setattr(ngrams, "wordnet", SimpleNamespace(ensure_loaded=lambda: None, synsets=lambda word: []))
+    monkeypatch.setattr("opinsum.training.workspace.plot_curves", lambda checks, path: path.touch())  # slow, and unused
     np.savez("vectors.npz", words=["plot", "cast"], vectors=np.eye(2, 8))
     return lambda *more: run(
         "reproduce", archive, "--output", "out", "--vectors", "vectors.npz", "--device", "cpu", *more
@@ -83,6 +86,7 @@ def test_a_generator_that_does_not_read_supports_no_claim_and_has_no_figures(sam
     monkeypatch.setattr(Summarizer, "draft", draft)
     monkeypatch.setattr(lab, "train", train)
     monkeypatch.setattr(lab, "load_baseline", longest)
+    monkeypatch.setattr(Plot, "save", lambda self, folder: None)
     _, report, _ = sample("--only", "summaries", "--set", "dropout=0.5")
     assert (given["lexrank"], given["opinosis"]) == ({4}, {5})
     assert "| movies | features=True | **no** |" in report and "| movies | words | yes |" in report
@@ -161,8 +165,12 @@ def test_a_debates_claims_stay_together_and_only_training_clusters_are_dropped(a
     assert (dev, test, train & (dev | test)) == ({"5", "6"}, {"7", "8", "9"}, set())
 
 
-def test_the_real_corpora_are_split_as_described(data_dir):
-    movies, debates = read_datasets(data_dir, SIZES["full"])
-    assert [len(part) for part in (movies.train, movies.dev, movies.test)] == [4688, 289, 389]
+def test_films_keep_a_given_split_and_the_real_debates_get_the_papers_sizes(data_dir, tmp_path):
+    shutil.copy(data_dir / "idebate/idebate.json.xz", tmp_path)
+    (tmp_path / "movies").mkdir()
+    for part, count in {"train": 1, "dev": 2, "test": 3}.items():
+        (tmp_path / f"movies/{part}.jsonl").write_text('{"units": ["Fun."], "summary": "Fun."}\n' * count)
+    movies, debates = read_datasets(tmp_path, SIZES["full"])
+    assert [len(part) for part in (movies.train, movies.dev, movies.test)] == [1, 2, 3]
     parts = debates.train, debates.dev, debates.test
     assert [len({cluster.id.partition("_")[0] for cluster in part}) for part in parts] == [450, 67, 150]

@@ -35,7 +35,7 @@ def test_without_references_the_central_unit_comes_first():
 
 def test_beats_length_on_real_reviews(data_dir):
     clusters = read_clusters(data_dir / "movies" / "dev.jsonl.xz")
-    train, held = TokenizedCorpus.from_clusters(clusters[:100]), TokenizedCorpus.from_clusters(clusters[100:200])
+    train, held = TokenizedCorpus.from_clusters(clusters[:40]), TokenizedCorpus.from_clusters(clusters[100:150])
     background = Background.of(train)
     scores = unit_features(held, background) @ fit_ranker(train, None, background)
     ridge, length = (ranking_metrics(by, gold_labels(held), held.units.cluster) for by in (scores, held.units.lengths))

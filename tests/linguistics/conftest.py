@@ -36,6 +36,12 @@ def lexicons(tmp_path):
     return paths
 
 
+@pytest.fixture(autouse=True)
+def no_training_curves(monkeypatch):
+    """Drawing them takes longer than training these models."""
+    monkeypatch.setattr("opinsum.training.workspace.plot_curves", lambda checks, path: path.touch())
+
+
 @pytest.fixture
 def spacy_model():
     return pytest.importorskip("en_core_web_sm").__name__

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -51,12 +52,20 @@ def test_the_cache_is_keyed_by_text_and_model(spacy_model, tmp_path):
     assert b"drags" not in (tmp_path / annotation.CACHE_FILE).read_bytes()
 
 
-def test_two_processes_give_the_same_labels(spacy_model, monkeypatch):
+def test_work_shared_between_processes_gives_the_same_labels(spacy_model, monkeypatch):
+    def parallel(processes, return_as):
+        """Sends each task as joblib would, without the seconds that a process takes to load spaCy."""
+        asked.append(processes)
+        return lambda tasks: (work(*arguments) for work, arguments, _ in pickle.loads(pickle.dumps(list(tasks))))
+
+    asked = []
     sentences = units(*(f"Ada saw {count} fine films in Paris." for count in range(2, 10)), "It drags.")
     alone = Annotator(spacy_model).annotate(sentences)
     monkeypatch.setattr(annotation, "_CHUNK", 1)
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.Parallel", parallel)
     assert np.array_equal(Annotator(spacy_model).annotate(sentences), alone)
+    assert asked == [2]
 
 
 def test_a_damaged_cache(spacy_model, tmp_path):
