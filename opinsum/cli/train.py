@@ -20,8 +20,14 @@ def train(
     ] = None,
     preset: Annotated[str, Option("--preset", metavar="NAME", help="default, or paper.")] = "default",
     epochs: Annotated[int | None, Option("--epochs", metavar="N", help="At most this many in each stage.")] = None,
+    minutes: Annotated[
+        float | None, Option("--minutes", metavar="N", help="Fit the run into this time, and end with a whole model.")
+    ] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="DIR", help="Go on from a model's folder, or from: bundled.")
+        str | None, Option("--from", metavar="DIR", help="Go on from a model's folder; bundled is the film model.")
+    ] = None,
+    rules: Annotated[
+        str | None, Option("--rules", metavar="DIR", help="Take a model's rules for its subject; bundled for films.")
     ] = None,
     vectors: options.Vectors = None,
     spacy: options.Spacy = None,
@@ -49,7 +55,8 @@ def train(
     from opinsum.training.recipe import parse_settings
 
     settings = options.as_settings(changes or [])
-    settings |= {k: v for k, v in {"epochs": epochs, "sampling": sampling, "units": units}.items() if v is not None}
+    short_forms = {"epochs": epochs, "minutes": minutes, "sampling": sampling, "units": units}
+    settings |= {name: value for name, value in short_forms.items() if value is not None}
     settings = parse_settings(settings)
     read = partial(read, summary=summary)
     with process_group(device), progress("Preparing") as update:
@@ -60,6 +67,7 @@ def train(
             output=output,
             overwrite=overwrite,
             start=None if start is None else opinsum.Summarizer.load(None if start == "bundled" else start, "cpu"),
+            rules=rules,
             vectors=vectors,
             spacy=spacy,
             inquirer=inquirer,

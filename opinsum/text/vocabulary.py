@@ -17,7 +17,7 @@ from opinsum.text.words import TITLE_MARK
 
 MERGED = -1  # the id of a token that is part of the name after it
 
-_SPECIAL = ["<pad>", "<unknown>", "<start>", "<end>", "<seg>", TITLE_MARK]
+SPECIAL_TOKENS = ["<pad>", "<unknown>", "<start>", "<end>", "<seg>", TITLE_MARK]
 _CLUSTERS_TO_EXTEND = 30  # a trained model copies a rarer word better than it learns a vector for it
 
 
@@ -37,7 +37,7 @@ class Vocabulary:
         cls, corpus: TokenizedCorpus, size: int, placeholders: bool = True, rules: SubjectRules | None = None
     ) -> "Vocabulary":
         """The words that most clusters use, up to `size` ids in all."""
-        reserved = cls(_SPECIAL + PLACEHOLDERS * placeholders, rules)
+        reserved = cls(SPECIAL_TOKENS + PLACEHOLDERS * placeholders, rules)
         return reserved.extend(corpus, size, min_clusters=1)
 
     def extend(self, corpus: TokenizedCorpus, size: int, min_clusters: int = _CLUSTERS_TO_EXTEND) -> "Vocabulary":

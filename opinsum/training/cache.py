@@ -53,8 +53,11 @@ def _write(lessons: Lessons, path: Path) -> None:
     rules = asdict(text.vocabulary.rules)
     fields = text.vocabulary.words, rules, text.background.stems, text.background.rates, text.ranker, text.tags
     layout = json.dumps([*fields, lessons.train, lessons.dev], default=set_aside)
-    with atomic_path(path) as scratch:
-        save_file(arrays, scratch, {"layout": layout})
+    try:
+        with atomic_path(path) as scratch:
+            save_file(arrays, scratch, {"layout": layout})
+    except SafetensorError as error:  # a full disk, for one
+        raise OpinsumError(f"{path}: {error}") from error
 
 
 def _read(path: Path, knowledge: Knowledge) -> Lessons:

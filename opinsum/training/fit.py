@@ -2,8 +2,10 @@
 
 import logging
 import os
+import time
 import zlib
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,12 +18,15 @@ from opinsum.corpus import Cluster, read_clusters
 from opinsum.devices import resolve_device
 from opinsum.distributed import process_group, rank, world_size
 from opinsum.errors import OpinsumError
+from opinsum.exhaustion import memory_advice
 from opinsum.fused import Seq2Seq
 from opinsum.linguistics.knowledge import Knowledge, Location
 from opinsum.special_ids import END
 from opinsum.summarizer import Summarizer
+from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.cache import digest
 from opinsum.training.fitted_settings import fitted_settings
+from opinsum.training.history import seconds_before
 from opinsum.training.loop import Progress, Trainer, seed_device
 from opinsum.training.material import Material, prepare
 from opinsum.training.recipe import Recipe, make_recipe
@@ -29,6 +34,7 @@ from opinsum.training.stage import SUMMARIES, Stage
 from opinsum.training.vectors import read_vectors, set_embedding
 from opinsum.training.workspace import Checkpoint, Workspace
 from opinsum.writing.abstractive import Settings
+from opinsum.writing.abstractive.folder import BUNDLED, read_rules
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +47,7 @@ def train(
     output: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     start: Summarizer | None = None,
+    rules: SubjectRules | Location = None,
     vectors: str | os.PathLike[str] | None = None,
     spacy: Location = None,
     inquirer: Location = None,
@@ -57,12 +64,14 @@ def train(
     output: the folder to save to. With one, the run keeps a checkpoint, and the same call resumes it.
     overwrite: replace a model at `output`, or an unfinished run there that has other data or settings.
     start: a model to go on from, which is left as it is.
+    rules: what is particular to the subject; or the folder of a model that has them, or "bundled" for films.
     vectors: a word2vec, GloVe or .npz file, or a spaCy model's folder, to start the embeddings from.
     spacy, inquirer, mpqa, wordnet: a spaCy model's name or folder, and the lexicons; see docs/prior-knowledge.md.
     cache: a folder that keeps the features of the text for later runs.
     progress: called with the keywords `description`, `completed` and `total`.
-    settings: changes to the preset, such as `epochs=3`.
+    settings: changes to the preset, such as `epochs=3`, or `minutes=10` for a time limit.
     """
+    began = time.monotonic()
     recipe = make_recipe(preset, settings, start)
     if not 0 <= seed < 2**63:
         raise OpinsumError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
@@ -72,31 +81,52 @@ def train(
         raise OpinsumError(f"{vectors}: no such file or folder")
     if preset == "paper" and vectors is None and start is None:
         log.warning("Going without pre-trained word vectors (--vectors PATH)")
-    knowledge = _knowledge(recipe, start, cache, spacy=spacy, inquirer=inquirer, mpqa=mpqa, wordnet=wordnet)
-    clusters, dev = _read(clusters), None if dev is None else _read(dev)
-    if all(cluster.is_document for cluster in clusters):
-        recipe = make_recipe(preset, settings, start, documents=True)
+    rules = _rules(rules, start)
 
-    with process_group(device) as own_device:
-        place = resolve_device(own_device)
+    with ExitStack() as stack:
+        stack.enter_context(memory_advice("lower batch_size or units, or train on fewer reviews"))
+        place = resolve_device(stack.enter_context(process_group(device)))
         workspace = None
         if output is not None and rank() == 0:
-            identity = _identity(clusters, dev, recipe, start, vectors, seed)
-            identity["linguistic resources"] = digest(knowledge.contents())
-            workspace = Workspace(Path(output), identity, overwrite)
-        states = [workspace.resume() if workspace else Checkpoint()]
+            workspace = stack.enter_context(Workspace(Path(output), overwrite).claimed())
+
+        knowledge = _knowledge(recipe, start, cache, spacy=spacy, inquirer=inquirer, mpqa=mpqa, wordnet=wordnet)
+        clusters, dev = _read(clusters), None if dev is None else _read(dev)
+        if all(cluster.is_document for cluster in clusters):
+            recipe = make_recipe(preset, settings, start, documents=True)
+        states = [Checkpoint()]
+        if workspace:
+            resources = {"linguistic resources": digest(knowledge.contents()), "rules": digest(asdict(rules))}
+            states = [workspace.resume(_identity(clusters, dev, recipe, start, vectors, seed) | resources)]
         if world_size() > 1:
             dist.broadcast_object_list(states)  # the other machines need not see the folder
 
         base = start.preprocessor if start else None
-        material = prepare(clusters, dev, recipe, base, seed, place, Path(cache) if cache else None, knowledge)
+        material = prepare(clusters, dev, recipe, base, seed, place, Path(cache) if cache else None, knowledge, rules)
         with torch.random.fork_rng([place] if place.type == "cuda" else []), torch.enable_grad():
             seed_device(torch.device("cpu"), seed)
             model = _first_model(recipe, material, start, vectors).to(place)
-            summarizer = _run_stages(model, recipe, material, seed, states[0], workspace, progress)
-        if workspace:
-            workspace.finish(summarizer, states[0].checks)
-    return summarizer
+            seconds = _seconds_left(recipe.minutes, began)
+            return _run_stages(model, recipe, material, seed, seconds, states[0], workspace, progress)
+
+
+def _rules(given: SubjectRules | Location, start: Summarizer | None) -> SubjectRules:
+    inherited = start.preprocessor.vocabulary.rules if start else None
+    if given is None:
+        return inherited or SubjectRules()
+    rules = given if isinstance(given, SubjectRules) else read_rules(BUNDLED if given == "bundled" else Path(given))
+    if inherited not in (None, rules):
+        raise OpinsumError("the starting model fixes rules")
+    return rules
+
+
+def _seconds_left(minutes: float, began: float) -> float | None:
+    if not minutes:
+        return None
+    left = 60 * minutes - (time.monotonic() - began)
+    if left <= 0:
+        log.warning("Preparing the data took all of the time allowed, so the model will learn next to nothing")
+    return left
 
 
 def _read(source: Any) -> list[Cluster]:
@@ -122,25 +152,29 @@ def _run_stages(
     recipe: Recipe,
     material: Material,
     seed: int,
+    seconds: float | None,
     state: Checkpoint,
     workspace: Workspace | None,
     progress: Progress,
 ) -> Summarizer:
+    """Train, within `seconds` if given, and save into the workspace if there is one."""
     names = list(material.targets)
+    first = names.index(state.checks[-1].stage) if state.checks else 0
+    stages = [Stage(name, material.targets, recipe, seed, world_size()) for name in names[first:]]
     summarizer = Summarizer(model, material.preprocessor, _settings(recipe, material))
-    for name in names[names.index(state.checks[-1].stage) if state.checks else 0 :]:
-        stage = Stage(name, material.targets, recipe, seed, world_size())
+    for number, stage in enumerate(stages):
+        name, share = stage.name, stage.cost / sum(later.cost for later in stages[number:])
+        allowed = None if seconds is None else share * (seconds - seconds_before(name, state.checks))
         learner = _new_model(recipe, material, stage.dropout).to(material.pool.device)
         learner.load_state_dict(model.state_dict())
         by_bleu = name == SUMMARIES and recipe.stop_on == "bleu"
         dev_bleu = partial(material.dev_bleu, summarizer) if by_bleu else None
-        trainer = Trainer(stage, learner, model, material.pool, material.dev_batches[name], dev_bleu)
-        try:
-            trainer.run(state, workspace, progress)
-        except torch.OutOfMemoryError as error:
-            raise OpinsumError("the GPU ran out of memory; lower batch_size or units") from error
+        trainer = Trainer(stage, learner, model, material.pool, material.dev_batches[name], dev_bleu, allowed)
+        trainer.run(state, workspace, progress)
     for weight in model.state_dict().values():
         weight.copy_(weight.half())  # as it is saved, so that the loaded model writes the same summaries
+    if workspace:
+        workspace.finish(summarizer, state.checks, trainer.tensors)
     return summarizer
 
 

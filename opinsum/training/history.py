@@ -34,6 +34,11 @@ def best_of(checks: Sequence[Check]) -> Check:
     return min(checks, key=lambda check: (-(check.dev_bleu or 0), check.dev_loss))
 
 
+def seconds_before(stage: str, checks: Sequence[Check]) -> float:
+    """How long the run had trained when its latest stage began."""
+    return max((check.seconds for check in checks if check.stage != stage), default=0.0)
+
+
 def write_log(checks: Sequence[Check], path: Path) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text("".join(json.dumps(asdict(check)) + "\n" for check in checks), encoding="utf-8")

@@ -11,7 +11,9 @@ from opinsum.errors import OpinsumError
 from opinsum.linguistics import Knowledge
 from opinsum.text import TokenizedCorpus
 from opinsum.text.arrays import offsets
+from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.held_out import consensus_folds, thinned
+from opinsum.training.privacy import without_private_words
 from opinsum.training.stage import PRETRAINING, SUMMARIES
 from opinsum.writing.abstractive import Preprocessor
 
@@ -35,8 +37,10 @@ def compute_lessons(
     base: Preprocessor | None,
     device: str,
     knowledge: Knowledge,
+    rules: SubjectRules,
     *,
     vocab_size: int,
+    keep_private_words: bool,
     plain: bool,
     layout: dict[str, bool],
     added_measures: bool,
@@ -56,9 +60,9 @@ def compute_lessons(
             else "these settings learn from summaries alone, and there are none; use the default preset"
         )
 
-    preprocessor = Preprocessor.fit(
-        corpus, dev, vocab_size, plain, base, device, knowledge, added_measures=added_measures
-    )
+    preprocessor = Preprocessor.fit(corpus, dev, vocab_size, plain, base, device, knowledge, rules, added_measures)
+    if not keep_private_words:
+        preprocessor = without_private_words(preprocessor, corpus, base)
     lessons = Lessons(preprocessor, {}, {})
 
     def arrays(part: TokenizedCorpus) -> Arrays:

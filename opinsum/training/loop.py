@@ -12,7 +12,7 @@ from opinsum.distributed import rank, world_size
 from opinsum.errors import OpinsumError
 from opinsum.fused import Seq2Seq
 from opinsum.training.batches import Batch, Pool
-from opinsum.training.history import Check, best_of
+from opinsum.training.history import Check, best_of, seconds_before
 from opinsum.training.stage import Round, Stage
 from opinsum.training.step import TrainStep
 from opinsum.training.workspace import Checkpoint, Workspace
@@ -26,7 +26,10 @@ Progress = Callable[..., None]
 
 
 class Trainer:
-    """Trains `model`. `average` trails its weights and is the one that is judged; both start with the same weights."""
+    """Trains `model`. `average` trails its weights and is the one that is judged; both start with the same weights.
+
+    `seconds`, if given, is the most time that the stage may take.
+    """
 
     def __init__(
         self,
@@ -36,7 +39,9 @@ class Trainer:
         pool: Pool,
         dev: Sequence[Batch],
         dev_bleu: Callable[[], float] | None,
+        seconds: float | None = None,
     ) -> None:
+        self.seconds = seconds
         self.stage, self.pool, self.dev, self.dev_bleu = stage, pool, dev, dev_bleu
         self.model, self.average = model.train(), average.eval()
         self.best = [weight.detach().clone() for weight in average.parameters()]
@@ -52,36 +57,49 @@ class Trainer:
     def run(self, state: Checkpoint, workspace: Workspace | None, progress: Progress) -> None:
         """Carry on from `state`, adding to its checks, and leave the best weights in `average`."""
         own = [check for check in state.checks if check.stage == self.stage.name]
+        began = time.monotonic() - (state.checks[-1].seconds if state.checks else 0)
+        stage_began = began + seconds_before(self.stage.name, state.checks)
         if own:
             self._restore(state.tensors)
-        began = time.monotonic() - (state.checks[-1].seconds if state.checks else 0)
+            self._keep_time(own[-1].step, stage_began)
         while (plan := self.stage.next_round(own)) is not None:
-            check = self._check(self._train(plan, progress), plan.first_step + len(plan.targets), began)
+            check = self._check(*self._train(plan, stage_began, progress), began)
             own.append(check)
             state.checks.append(check)
             if best_of(own) is check:
                 _copy(self.best, list(self.average.parameters()))
             log.info("%s", check)
             if workspace:
-                workspace.record(state.checks, self._tensors)
+                workspace.record(state.checks, self.tensors)
         _copy(list(self.average.parameters()), self.best)
 
-    def _train(self, plan: Round, progress: Progress) -> Tensor:
+    def _train(self, plan: Round, began: float, progress: Progress) -> tuple[Tensor, int]:
+        """The mean loss, and the step reached: the round's last, unless the time runs out."""
         stage, device = self.stage, self.pool.device
         batches = self.pool.draw(plan.targets, stage.recipe.sampling, plan.seed, rank(), stage.units)
         seed_device(device, hash((plan.seed, rank())))
-        total = torch.zeros((), device=device)
-        for first in range(0, len(batches), AVERAGE_EVERY):
-            run = batches[first : first + AVERAGE_EVERY]
-            for step, batch in enumerate(run, plan.first_step + first):
+        total, done = torch.zeros((), device=device), plan.first_step
+        while run := batches[done - plan.first_step :][: min(AVERAGE_EVERY, stage.steps - done)]:
+            for step, batch in enumerate(run, done):
                 self.step.set_learning_rate(stage.learning_rate(step))
                 with torch.autocast(device.type, torch.bfloat16, stage.recipe.bfloat16, cache_enabled=False):
                     total += self.step(*batch)
-            done = plan.first_step + first + len(run)
+            done += len(run)
             # The average spans a fixed share of the steps so far, so one setting suits short runs and long.
             self._blend(len(run) / max(len(run), stage.recipe.averaging * done))
+            self._keep_time(done, began)
             progress(description=f"Learning {stage.name}", completed=done, total=stage.steps)
-        return total / len(batches)
+        return total / (done - plan.first_step), done
+
+    def _keep_time(self, done: int, began: float) -> None:
+        if self.seconds is None:
+            return
+        if self.pool.device.type == "cuda":
+            torch.cuda.synchronize(self.pool.device)  # steps that are only queued would flatter the pace
+        times = torch.tensor([time.monotonic() - began, self.seconds], device=self.pool.device)
+        if world_size() > 1:
+            dist.broadcast(times, 0)  # so that all processes stop together
+        self.stage.fit_to_time(done, *times.tolist())
 
     @torch.no_grad()
     def _blend(self, weight: float) -> None:
@@ -115,7 +133,7 @@ class Trainer:
         groups = {"model": self.model.parameters(), "average": self.average.parameters(), "best": iter(self.best)}
         return {f"{group}/{name}": next(groups[group]) for name, _ in self.model.named_parameters() for group in groups}
 
-    def _tensors(self) -> dict[str, Tensor]:
+    def tensors(self) -> dict[str, Tensor]:
         return self._weights() | {f"optimizer/{name}": tensor for name, tensor in self.step.state_dict().items()}
 
     def _restore(self, tensors: Mapping[str, Tensor]) -> None:

@@ -15,6 +15,7 @@ from opinsum.corpus import Cluster
 from opinsum.linguistics import Knowledge
 from opinsum.summarizer import Summarizer
 from opinsum.text import TokenizedCorpus
+from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.batches import Batch, Pool
 from opinsum.training.cache import cached
 from opinsum.training.held_out import split_off_dev
@@ -55,6 +56,7 @@ def prepare(
     device: torch.device,
     cache: Path | None = None,
     knowledge: Knowledge | None = None,
+    rules: SubjectRules | None = None,
 ) -> Material:
     if dev is None:
         clusters, dev = split_off_dev(clusters, seed)
@@ -63,19 +65,22 @@ def prepare(
         dev = clusters
     choices: dict[str, Any] = {
         "vocab_size": recipe.vocab_size,
+        "keep_private_words": recipe.keep_private_words,
         "plain": not recipe.features,
         "layout": recipe.layout,
         "added_measures": recipe.added_measures,
         "held_out_share": recipe.held_out_share if recipe.pretrain_steps else 0,
     }
-    knowledge = knowledge or Knowledge()
-    compute = partial(compute_lessons, clusters, dev, base, str(device), knowledge, **choices)
+    knowledge, rules = knowledge or Knowledge(), rules or SubjectRules()
+    compute = partial(compute_lessons, clusters, dev, base, str(device), knowledge, rules, **choices)
     inherited = base and (
         base.vocabulary.words,
         asdict(base.vocabulary.rules),
         base.tags is not None and zlib.crc32(base.tags.tobytes()),
     )
-    lessons = cached(cache, (clusters, dev, inherited, choices), knowledge, compute) if cache else compute()
+    lessons = (
+        cached(cache, (clusters, dev, inherited, asdict(rules), choices), knowledge, compute) if cache else compute()
+    )
 
     targets, first = {}, 0
     for stage, parts in lessons.train.items():

@@ -17,6 +17,7 @@ class Recipe:
     """Every setting of a training run. The defaults are the `default` preset; docs/training.md explains each."""
 
     vocab_size: int = 9_000
+    keep_private_words: bool = False
     embed_size: int = 192
     hidden_size: int = 192
     attention_size: int = 96
@@ -63,6 +64,7 @@ class Recipe:
 
     stop_on: Literal["loss", "bleu"] = "loss"
     patience: int = 2
+    minutes: float = 0.0
 
     @property
     def architecture(self) -> dict[str, Any]:
@@ -123,6 +125,7 @@ _MAY_BE_ZERO = {
     "dropout",
     "pretrain_dropout",
     "no_repeat_ngram",
+    "minutes",
 }
 _CEILINGS = {
     "vocab_size": 1_000_000,

@@ -44,6 +44,16 @@ class Stage:
         self.steps = recipe.epochs * self.epoch_steps
         if pretraining:
             self.steps = min(self.steps, recipe.pretrain_steps)
+        self.most_steps = self.steps
+
+    @property
+    def cost(self) -> int:
+        """Roughly in proportion to the time that the whole stage would take."""
+        return self.most_steps * self.units
+
+    def fit_to_time(self, done: int, spent: float, allowed: float) -> None:
+        """Plan as many steps as the pace so far fits into the seconds allowed. The learning rate follows the plan."""
+        self.steps = min(max(done, int(done * allowed / spent)), self.most_steps)
 
     def next_round(self, checks: Sequence[Check]) -> Round | None:
         """What follows this stage's `checks`. It depends on nothing else, so a resumed run takes the same path."""

@@ -1,18 +1,19 @@
-"""A run's files: a checkpoint and a log while it lasts, and the model at its end."""
+"""A run's folder: a lock, a checkpoint and a log while it lasts, and the model at its end."""
 
 import json
 import logging
-import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
-from opinsum.atomic import atomic_path
+from opinsum.atomic import atomic_path, remove_scratch
 from opinsum.errors import OpinsumError
 from opinsum.summarizer import Summarizer
 from opinsum.training.history import Check, plot_curves, write_log
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 30.0
 LOG, PLOT = "training-log.jsonl", "training-curves.png"
+
+Tensors = Callable[[], Mapping[str, Tensor]]
 
 
 @dataclass
@@ -33,16 +36,45 @@ class Checkpoint:
 
 
 class Workspace:
-    """`identity` holds all that decides the outcome; only a run with the same one may resume."""
+    """A run's last checkpoint is marked so, and is the last thing to go: a run killed while saving can save again."""
 
-    def __init__(self, output: Path, identity: Mapping[str, object], overwrite: bool) -> None:
-        self.output, self.identity, self.overwrite = output, identity, overwrite
+    def __init__(self, output: Path, overwrite: bool) -> None:
+        self.output, self.overwrite = output, overwrite
         self.folder = output / ".unfinished"
         self.path = self.folder / "checkpoint.safetensors"
+        self.identity: Mapping[str, object] = {}
         self.saved_at = time.monotonic()
-        self._check_output()
 
-    def resume(self) -> Checkpoint:
+    @contextmanager
+    def claimed(self) -> Iterator["Workspace"]:
+        """Check that the folder can take a model, and keep other runs out of it."""
+        self._check_output()
+        made = [self.folder] if self.output.exists() else [self.folder, self.output]
+        self.output.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
+        lock = FileLock(self.folder / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise OpinsumError(f"another run is training into {self.output}; choose another folder") from None
+        try:
+            remove_scratch(self.output)
+            remove_scratch(self.folder)
+            yield self
+        except (KeyboardInterrupt, SystemExit, OSError):
+            if self.path.exists():
+                log.warning("Stopped. The same command resumes from the checkpoint in %s", self.folder)
+            raise
+        finally:
+            lock.release()
+            with suppress(OSError):  # a folder that holds anything stays
+                Path(lock.lock_file).unlink(missing_ok=True)
+                for folder in made:
+                    folder.rmdir()
+
+    def resume(self, identity: Mapping[str, object]) -> Checkpoint:
+        """`identity` holds all that decides the outcome; only a run with the same one may resume."""
+        self.identity, self.saved_at = identity, time.monotonic()
         if not self.path.exists():
             return Checkpoint()
         try:
@@ -54,32 +86,39 @@ class Workspace:
         log.info("Resuming after %s", checkpoint.checks[-1])
         return checkpoint
 
-    def record(self, checks: Sequence[Check], tensors: Callable[[], Mapping[str, Tensor]]) -> None:
+    def record(self, checks: Sequence[Check], tensors: Tensors) -> None:
         """Bring the log up to date, and the checkpoint too if it is old enough to be worth the time."""
-        self.folder.mkdir(parents=True, exist_ok=True)
         write_log(checks, self.folder / LOG)
-        if time.monotonic() - self.saved_at < CHECKPOINT_SECONDS:
-            return
-        copies = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors().items()}
-        metadata = {"identity": json.dumps(self.identity), "checks": json.dumps([asdict(check) for check in checks])}
-        with atomic_path(self.path) as scratch:
-            save_file(copies, scratch, metadata)
-        self.saved_at = time.monotonic()
+        if time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
+            self._write(checks, tensors)
 
-    def finish(self, summarizer: Summarizer, checks: Sequence[Check]) -> None:
+    def finish(self, summarizer: Summarizer, checks: Sequence[Check], tensors: Tensors) -> None:
         self._check_output()
+        self._write(checks, tensors, last="true")
         write_log(checks, self.folder / LOG)
         plot_curves(checks, self.folder / PLOT)
         summarizer.save(self.output, half=True)
         for name in (LOG, PLOT):
             (self.folder / name).replace(self.output / name)
-        shutil.rmtree(self.folder)
+        self.path.unlink()
         log.info("Saved the model in %s", self.output)
 
     def _check_output(self) -> None:
         check_replaceable(self.output)
-        if not self.overwrite and (self.output / DESCRIPTION).exists():
+        if not self.overwrite and (self.output / DESCRIPTION).exists() and not self._was_saving():
             raise OpinsumError(f"{self.output} already holds a model; --overwrite replaces it")
+
+    def _was_saving(self) -> bool:
+        with suppress(FileNotFoundError, SafetensorError), safe_open(self.path, framework="pt") as file:
+            return "last" in (file.metadata() or {})
+        return False
+
+    def _write(self, checks: Sequence[Check], tensors: Tensors, **marks: str) -> None:
+        copies = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors().items()}
+        metadata = {"identity": json.dumps(self.identity), "checks": json.dumps([asdict(check) for check in checks])}
+        with atomic_path(self.path) as scratch:
+            scratch.write_bytes(save(copies, metadata | marks))  # save_file would hide a full disk in its own error
+        self.saved_at = time.monotonic()
 
     def _read(self) -> Checkpoint:
         try:

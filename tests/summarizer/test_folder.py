@@ -1,5 +1,9 @@
 import json
+import re
+import shutil
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
@@ -75,6 +79,45 @@ def test_a_cut_file_is_named(untrained, tmp_path, pattern):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(OpinsumError, match="damaged"):
         Summarizer.load(tmp_path)
+
+
+def test_a_wrong_value_anywhere_is_refused_by_name(tmp_path):
+    folder = shutil.copytree(BUNDLED, tmp_path / "model")
+    text = (folder / "model.json").read_text()
+    wrong = [
+        ("format_version", 0),
+        ("checksum", "../other"),
+        ("vocabulary", 500, 7),
+        ("vocabulary", 500, ""),
+        ("vocabulary", 500, "the"),
+        ("vocabulary", 1, "<other>"),
+        ("vocabulary", 6, "<other>"),
+        ("stems", 0, None),
+        ("knowledge", []),
+        ("knowledge", "in_input", "no"),
+        ("rules", "claims", 1),
+        ("rules", "maker", "before", ["by"]),
+        ("rules", "faults", ["("]),
+        ("settings", "beam_size", 10**9),
+        ("settings", "max_length", 10**9),
+        ("settings", "units", 10**12),
+        ("settings", "no_repeat_ngram", -1),
+        ("settings", "coverage", float("nan")),
+        ("settings", "architecture", "hidden_size", 10**6),
+    ]
+    for *keys, value in wrong:
+        description = json.loads(text)
+        reduce(getitem, keys[:-1], description)[keys[-1]] = value
+        (folder / "model.json").write_text(json.dumps(description))
+        entry = [key for key in keys if isinstance(key, str)][-1]
+        with pytest.raises(OpinsumError, match=rf"model\.json describes is damaged: .*{entry}"):
+            Summarizer.load(folder, "cpu")
+
+
+def test_the_bundled_model_stores_no_long_number_and_no_web_address():
+    description = json.loads((BUNDLED / "model.json").read_text())
+    words = description["vocabulary"] + description["stems"]
+    assert [word for word in words if re.search(r"\d{5}|\d{3}-\d{3}|.@|^www$|^http", word)] == []
 
 
 def test_no_model_and_no_such_device(tmp_path):

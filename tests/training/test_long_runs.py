@@ -1,11 +1,14 @@
+import errno
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -15,6 +18,7 @@ import opinsum
 from opinsum import OpinsumError
 from opinsum.cli import main
 from opinsum.training import workspace
+from opinsum.training.stage import PRETRAINING, SUMMARIES
 
 ALWAYS_SAVING = """
 import opinsum.cli, opinsum.training.workspace
@@ -102,7 +106,8 @@ def test_a_checkpoint_serves_only_its_own_run(films, tiny, tmp_path):
     output, checkpoint = tmp_path / "model", tmp_path / "model" / ".unfinished" / "checkpoint.safetensors"
     interrupt(films, output, 4, **tiny)
     saved = checkpoint.read_bytes()
-    for change, name in [({"clusters": films[1:]}, "training data"), ({"seed": 1}, "seed"), ({"units": 2}, "units")]:
+    changes = {"training data": {"clusters": films[1:]}, "seed": {"seed": 1}, "units": {"units": 2}}
+    for name, change in (changes | {"rules": {"rules": "bundled"}}).items():
         with pytest.raises(OpinsumError, match=f"differs in {name};"):
             opinsum.train(**{"clusters": films, "output": output} | tiny | change)
     assert checkpoint.read_bytes() == saved
@@ -132,6 +137,90 @@ def test_a_model_is_replaced_only_when_asked_and_other_files_never(films, tiny, 
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+def test_the_folder_is_checked_and_locked_before_the_data_is_read(films, tiny, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(NotADirectoryError):
+        opinsum.train("absent.csv", output=tmp_path / "file" / "model")
+    with workspace.Workspace(tmp_path / "model", overwrite=False).claimed():
+        for _ in range(2):  # a run that is refused leaves the lock in place
+            with pytest.raises(OpinsumError, match="another run"):
+                opinsum.train("absent.csv", output=tmp_path / "model", overwrite=True)
+    with pytest.raises(OpinsumError, match="absent"):
+        opinsum.train("absent.csv", output=tmp_path / "model")
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_a_run_killed_at_any_of_its_last_writes_finishes_when_run_again(films, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace, "plot_curves", lambda _, path: path.touch())
+    settings, whole, snapshots = tiny | {"epochs": 1, "device": "cpu"}, tmp_path / "whole", []
+
+    def snapshot_before(change):
+        def wrapped(path, *arguments, **keywords):
+            if any(whole.glob("*.safetensors")) and path.exists() and path.name != "lock":
+                snapshots.append(shutil.copytree(whole, tmp_path / str(len(snapshots))))
+            return change(path, *arguments, **keywords)
+
+        return wrapped
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "unlink"):
+            patch.setattr(Path, name, snapshot_before(getattr(Path, name)))
+        opinsum.train(films[:4], output=whole, **settings)
+    assert sum((folder / "model.json").exists() for folder in snapshots) >= 3
+    for folder in snapshots:
+        opinsum.train(films[:4], output=folder, progress=lambda **_: pytest.fail("trained again"), **settings)
+        assert sorted(os.listdir(folder)) == sorted(os.listdir(whole))  # noqa: PTH208
+        assert outcome(folder) == outcome(whole)
+
+
+def test_a_stopped_run_says_that_it_can_be_resumed(films, tiny, tmp_path, caplog):
+    interrupt(films[:4], tmp_path / "model", 1, **tiny)
+    assert "resumes" not in caplog.text
+    interrupt(films[:4], tmp_path / "model", 2, **tiny)
+    assert "The same command resumes" in caplog.text
+
+
+def test_a_full_disk_and_exhausted_memory_are_named(films_file, tiny, run, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    arguments = ["train", films_file, "--output=model", *(f"--set={name}={value}" for name, value in tiny.items())]
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    status, _, err = run(*arguments)
+    assert (status, err.splitlines()[-1]) == (
+        1,
+        "error: model/.unfinished/checkpoint.safetensors: No space left on device",
+    )
+    monkeypatch.setattr("opinsum.training.fit.prepare", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    status, _, err = run(*arguments)
+    assert status == 1
+    assert err.startswith("error: this machine ran out of memory; lower batch_size")
+
+
+@pytest.mark.parametrize("stop", [None, 3])
+def test_a_time_limit_fits_both_stages_and_their_rates_into_it(films, tiny, tmp_path, monkeypatch, stop):
+    steps = []
+    monkeypatch.setattr("opinsum.training.step.TrainStep.set_learning_rate", lambda _, rate: steps.append(rate))
+    clock = SimpleNamespace(monotonic=lambda: float(len(steps)))  # a second for each step
+    for module in ("fit", "loop"):
+        monkeypatch.setattr(f"opinsum.training.{module}.time", clock)
+    settings = tiny | {"minutes": 1, "epochs": 1000, "patience": 1000}
+    if stop:
+        interrupt(films, tmp_path, stop, **settings)
+    opinsum.train(films, output=tmp_path, device="cpu", **settings)
+
+    last = {row["stage"]: row for row in map(json.loads, (tmp_path / "training-log.jsonl").read_text().splitlines())}
+    assert 58 <= last[PRETRAINING]["step"] + last[SUMMARIES]["step"] <= 60
+    assert 0 < last[PRETRAINING]["learning_rate"] < 0.003 / 10 and 0 < last[SUMMARIES]["learning_rate"] < 0.001 / 10
+    assert max(steps) > 0.003 / 2
+    assert opinsum.Summarizer.load(tmp_path).summarize(films[0].units).text
+
+
+def test_a_limit_too_short_to_prepare_in_still_gives_a_model(films, tiny, caplog):
+    assert opinsum.train(films[:4], minutes=1e-9, **tiny).summarize(films[0].units).text
+    assert "took all of the time" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("change", "message"), [("units", "takes NAME=VALUE"), ("output=x", "no setting 'output'"), ("units=x", "whole")]
 )
@@ -147,7 +236,13 @@ def test_two_processes_share_the_steps_and_end_with_one_model(films, films_file,
         port = free.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1", f"--master-port={port}"]
     subprocess.run(
-        [*torchrun, "--nproc-per-node=2", "each_rank.py", films_file, json.dumps(tiny | {"batch_size": 8})],
+        [
+            *torchrun,
+            "--nproc-per-node=2",
+            "each_rank.py",
+            films_file,
+            json.dumps(tiny | {"batch_size": 8, "minutes": 60}),
+        ],
         cwd=tmp_path,
         env=environment | {"OMP_NUM_THREADS": "1"},
         check=True,

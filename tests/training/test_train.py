@@ -12,10 +12,12 @@ from torch.nn.utils import parameters_to_vector
 import opinsum
 from opinsum import Cluster, OpinsumError, Summarizer
 from opinsum.text import TokenizedCorpus
+from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.held_out import consensus_folds, split_off_dev
 from opinsum.training.material import prepare
 from opinsum.training.recipe import Recipe
 from opinsum.training.stage import PRETRAINING, SUMMARIES
+from opinsum.writing.abstractive.folder import film_rules
 
 CPU = torch.device("cpu")
 
@@ -92,6 +94,18 @@ def test_reviews_alone_train_a_model_that_another_run_can_start_from(films, tiny
     assert torch.equal(weights(base), before)
     with pytest.raises(OpinsumError, match="starting model fixes hidden_size"):
         opinsum.train(kettles, start=base, hidden_size=32)
+
+
+def test_rules_come_from_a_model_and_the_cache_tells_them_apart(films, tiny, tmp_path):
+    def train(**changes):
+        return opinsum.train(films[:4], cache=tmp_path / "cache", **tiny | {"epochs": 1} | changes)
+
+    general = train()
+    train(rules="bundled").save(tmp_path / "films")
+    assert general.preprocessor.vocabulary.rules == SubjectRules()
+    assert train(rules=tmp_path / "films").preprocessor.vocabulary.rules == film_rules()
+    with pytest.raises(OpinsumError, match="starting model fixes rules"):
+        train(start=general, rules=film_rules())
 
 
 def test_vectors_start_both_embeddings(films, tiny, tmp_path):

@@ -17,7 +17,7 @@ from typing import Any
 from preference import editor_likeness, prefer
 
 from opinsum import Cluster, Summarizer, read_clusters, train
-from opinsum.writing.abstractive.folder import DESCRIPTION
+from opinsum.writing.abstractive.folder import DESCRIPTION, film_rules
 
 LABELLER_UNITS = 13  # the labeller saw this many of the most important sentences
 TUNED = {"units": 26, "length": 22, "coverage": 0.7, "word_bonus": 0.5, "name_penalty": 0.0, "phrase_penalty": 0.08}
@@ -39,7 +39,7 @@ def build(movies: Path, vectors: Path, output: Path) -> None:
     plain, plain_dev = ([cluster for cluster, _ in labelled("plain_summaries", part)] for part in (films, dev))
     first, second = output / "editors", output / "plain"
     if not (first / DESCRIPTION).exists():
-        train(films, dev, output=first, vectors=vectors, bfloat16=True)
+        train(films, dev, output=first, rules=film_rules(), vectors=vectors, bfloat16=True)
     if not (second / DESCRIPTION).exists():
         reading = {"sampling": "top", "units": LABELLER_UNITS, "vocab_size": 1}
         learning = {"pretrain_steps": 0, "epochs": 2, "learning_rate": 0.002, "dropout": 0.15}

@@ -5,8 +5,11 @@ A save writes the new tensors beside the old ones and then replaces `model.json`
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -18,6 +21,7 @@ from opinsum.importance.ranker import ranker_size
 from opinsum.linguistics import Knowledge
 from opinsum.text import Background, Vocabulary
 from opinsum.text.subject_rules import SubjectRules
+from opinsum.writing.abstractive.description import check_architecture, check_description
 from opinsum.writing.abstractive.preprocessor import Preprocessor
 from opinsum.writing.abstractive.settings import Settings
 
@@ -25,6 +29,15 @@ FORMAT_VERSION = 2
 DESCRIPTION = "model.json"
 BUNDLED = Path(__file__).parents[2] / "models" / "films"
 _TENSORS = "tensors-{}.safetensors"
+_DAMAGE = (
+    FileNotFoundError,
+    AttributeError,
+    KeyError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+    safetensors.SafetensorError,
+)
 
 
 def check_replaceable(folder: Path) -> None:
@@ -66,30 +79,59 @@ def write_model(
 
 
 def read_model(folder: Path) -> tuple[Seq2Seq, Preprocessor, Settings]:
+    description = _read_description(folder)
+    with _naming_damage(folder):
+        return _assemble(folder, description)
+
+
+def read_rules(folder: Path) -> SubjectRules:
+    """A model's rules, without loading its network."""
+    description = _read_description(folder)
+    with _naming_damage(folder):
+        return _rules_of(description)
+
+
+def film_rules() -> SubjectRules:
+    """The bundled model's rules."""
+    return read_rules(BUNDLED)
+
+
+def _read_description(folder: Path) -> dict[str, Any]:
     if not (folder / DESCRIPTION).is_file():
         raise OpinsumError(
             f"{folder} is not a model folder: "
             + (f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder")
         )
-    try:
+    with _naming_damage(folder):
         description = json.loads((folder / DESCRIPTION).read_bytes())
-        if description["format_version"] <= FORMAT_VERSION:
-            return _assemble(folder, description)
-    except (FileNotFoundError, KeyError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise OpinsumError(f"the model in {folder} is damaged: {cause}") from error
+        version = description.get("format_version") if isinstance(description, dict) else None
+        if not isinstance(version, int) or version < 1:
+            raise ValueError("format_version must be a whole number from 1")
+        if version <= FORMAT_VERSION:
+            check_description(description)
+            return description
     raise OpinsumError(
-        f"the model in {folder} is from a later version of opinsum (format {description['format_version']}; "
+        f"the model in {folder} is from a later version of opinsum (format {version}; "
         f"this version reads {FORMAT_VERSION}): upgrade opinsum"
     )
 
 
-def film_rules() -> SubjectRules:
-    """The bundled model's rules."""
-    return SubjectRules.from_json(json.loads((BUNDLED / DESCRIPTION).read_bytes())["rules"])
+@contextmanager
+def _naming_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise OpinsumError(f"the model that {folder / DESCRIPTION} describes is damaged: {cause}") from error
 
 
-def _assemble(folder: Path, description: dict) -> tuple[Seq2Seq, Preprocessor, Settings]:
+def _rules_of(description: dict[str, Any]) -> SubjectRules:
+    if description["format_version"] == 1:  # every such model was trained under the film rules, whatever its subject
+        return replace(film_rules(), marks="", topics="")
+    return SubjectRules.from_json(description["rules"])
+
+
+def _assemble(folder: Path, description: dict[str, Any]) -> tuple[Seq2Seq, Preprocessor, Settings]:
     data = (folder / _TENSORS.format(description["checksum"])).read_bytes()
     if _checksum(data) != description["checksum"]:
         raise ValueError("its tensors do not match their checksum")
@@ -97,18 +139,16 @@ def _assemble(folder: Path, description: dict) -> tuple[Seq2Seq, Preprocessor, S
     background = Background(description["stems"], tensors.pop("background").numpy())
     knowledge = Knowledge.from_json(description.get("knowledge", {}))
     ranker, tags = tensors.pop("ranker").numpy(), tensors.pop("tags").numpy() if "tags" in tensors else None
-    if description["format_version"] == 1:  # every such model was trained under the film rules, whatever its subject
-        rules = replace(film_rules(), marks="", topics="")
-    else:
-        rules = SubjectRules.from_json(description["rules"])
-    preprocessor = Preprocessor(Vocabulary(description["vocabulary"], rules), background, ranker, knowledge, tags)
+    vocabulary = Vocabulary(description["vocabulary"], _rules_of(description))
+    preprocessor = Preprocessor(vocabulary, background, ranker, knowledge, tags)
     settings = Settings(**description["settings"])
+    check_architecture(settings.architecture, tensors)
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
         model = Seq2Seq(**preprocessor.model_arguments, **settings.architecture)
     shapes = {name: value.shape for name, value in model.named_parameters()}
     stems_fit = len(background.stems) == len(background.rates) and len(ranker) == ranker_size(background, knowledge)
     if not stems_fit or shapes != {name: value.shape for name, value in tensors.items()}:
-        raise ValueError(f"its tensors do not have the sizes that {DESCRIPTION} gives")
+        raise ValueError("its tensors do not have the sizes that it gives")
     model.load_state_dict(tensors, strict=False)  # a shared embedding is stored once
     return model.eval(), preprocessor, settings
 

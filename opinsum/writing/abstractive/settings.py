@@ -1,12 +1,23 @@
 """How a Summarizer reads, searches and chooses."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
+from opinsum.model.beam_search import MAX_BEAM_SIZE, MAX_LENGTH
 from opinsum.text import TokenizedCorpus
+
+_RANGES = {
+    "units": (1, 100_000),
+    "beam_size": (1, MAX_BEAM_SIZE),
+    "min_length": (1, MAX_LENGTH),
+    "max_length": (1, MAX_LENGTH),
+    "length": (0, MAX_LENGTH),
+    "no_repeat_ngram": (0, MAX_LENGTH),
+}
 
 
 @dataclass(frozen=True)
@@ -53,10 +64,16 @@ class Settings:
             value = getattr(self, name)
             if kind in (int, float, bool) and not isinstance(value, (int, kind)):
                 raise OpinsumError(f"{name} must be of type {kind.__name__}, not {value!r}")
+            # An infinite threshold turns its check off, but an infinite weight makes every score NaN.
+            if kind is float and (math.isnan(value) or (math.isinf(value) and not name.startswith("least_"))):
+                raise OpinsumError(f"{name} must be a finite number, not {value}")
+        for name, (least, most) in _RANGES.items():
+            if not least <= getattr(self, name) <= most:
+                raise OpinsumError(f"{name} must be at least {least} and at most {most:,}, not {getattr(self, name)}")
         if self.rerank not in ("consensus", "cosine", "none"):
             raise OpinsumError(f"rerank must be consensus, cosine or none, not {self.rerank!r}")
-        if min(self.units, self.beam_size, self.min_length) < 1 or self.max_length < self.min_length:
-            raise OpinsumError("units, beam_size and min_length must be at least 1, and max_length at least min_length")
+        if self.max_length < self.min_length:
+            raise OpinsumError("max_length must be at least min_length")
 
     def tokenize(self, clusters: Iterable[Cluster]) -> TokenizedCorpus:
         return TokenizedCorpus.from_clusters(clusters, whole_units=self.whole_units, keep_order=self.keep_order)
