@@ -6,15 +6,12 @@ from typing import Any
 
 from opinsum import corpus
 
-_UNSURE = 0.15  # a sentiment nearer to zero than this is mixed
-
 
 def _stances(texts: Sequence[str]) -> Iterable[float]:
     # Imported here, so that only an input with a doubtful scale waits for it.
-    from opinsum.text import TokenizedCorpus
+    from opinsum.reading import review_stances
 
-    moods = TokenizedCorpus.from_clusters(corpus.Cluster([text]) for text in texts).mood
-    return [int(mood > _UNSURE) - int(mood < -_UNSURE) for mood in moods]
+    return review_stances(texts)
 
 
 @wraps(corpus.read_clusters, assigned=["__doc__"])

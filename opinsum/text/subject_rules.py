@@ -36,8 +36,9 @@ class SubjectRules:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "SubjectRules":
-        roles = {role: Cues(**stored[role]) for role in ("maker", "chief_maker", "performer") if role in stored}
-        return cls(**stored | roles)
+        roles = ("maker", "chief_maker", "performer")
+        fields: dict[str, Any] = {name: Cues(**value) if name in roles else value for name, value in stored.items()}
+        return cls(**fields)
 
     @cached_property
     def fault_pattern(self) -> re.Pattern[str]:

@@ -14,6 +14,7 @@ TOKEN = re.compile(
         (?i:it|that|there|what|he|she|who|here|let)'s\b     # a contraction, not a possessive
       | (?:[A-Za-z]\.){2,}                                  # U.S., e.g.
       | (?:Mrs?|Ms|Dr|Jr|St|vs)\. | [A-HJ-Z]\.(?=\ [A-Z])
+      | [\u3040-\u30ff\u3400-\u9fff]                      # scripts that put no spaces between words
       | \w+ (?: (?:[-&/] | '(?![sS]\b) | (?<=\d)[.,:](?=\d)) \w+ )*
       | '[sS]\b | -- | \.\.\. | \S | \n
     )

@@ -6,7 +6,6 @@ from opinsum.text import TokenizedCorpus, Vocabulary
 from opinsum.writing.abstractive.candidates import Candidates
 from opinsum.writing.abstractive.folder import film_rules
 from opinsum.writing.abstractive.support import Support, WordClasses
-from opinsum.writing.abstractive.verdict import judge
 
 FILM = Cluster(["A great turn by Meg Ryan.", "Two hours of great fun with Tom Hanks.", "The stars are never dull."])
 
@@ -32,15 +31,13 @@ def candidates_of(units, *texts):
     vocabulary = Vocabulary.build(corpus, 300, rules=film_rules())
     hypotheses = [np.array([vocabulary.ids[word.replace("_", " ")] for word in text.split()]) for text in texts]
     support = Support(vocabulary.encode(corpus), WordClasses(vocabulary))
-    return Candidates(hypotheses, np.zeros(len(texts)), 0, support), judge(Cluster(units), corpus, 0)
+    return Candidates(hypotheses, np.zeros(len(texts)), 0, support)
 
 
 def test_a_director_gives_no_performance():
     units = ["A great film by director Ada Quill.", "It has a great performance from Bo Lund."]
-    candidates, verdict = candidates_of(
-        units, *(f"a great performance from <{kind}_0> ." for kind in ("performer", "maker"))
-    )
-    assert [candidates.is_sound(number, verdict) for number in (0, 1)] == [True, False]
+    candidates = candidates_of(units, *(f"a great performance from <{kind}_0> ." for kind in ("performer", "maker")))
+    assert [candidates.is_well_formed(number) for number in (0, 1)] == [True, False]
     assert candidates.text(0) == "A great performance from Bo Lund."
 
 
@@ -62,12 +59,12 @@ def test_the_word_at_fault_is_named(text, misused):
         "It is one chase, then more thrilling chases and the gore.",
         "So it is best-selling , and from producer Di Vane.",
     ]
-    candidates, _ = candidates_of(units, text)
+    candidates = candidates_of(units, text)
     assert [candidates.encoding.vocabulary.words[token] for token in candidates.misused(0)] == misused
 
 
 def test_joins_that_no_review_makes_are_counted():
-    candidates, _ = candidates_of(
+    candidates = candidates_of(
         ["the room was small .", "the staff was kind ."], "the room was small .", "the room was kind ."
     )
     assert list(candidates.unseen_pairs()) == [0, 1]
@@ -75,7 +72,7 @@ def test_joins_that_no_review_makes_are_counted():
 
 
 def test_one_voice_in_many_makes_no_superlative_and_no_name():
-    candidates, _ = candidates_of(["The best and oddest since Cy Marsh.", *["a fine film"] * 40], "fine")
+    candidates = candidates_of(["The best and oddest since Cy Marsh.", *["a fine film"] * 40], "fine")
     ids, allowed = candidates.encoding.vocabulary.ids, candidates.support.allowed[0]
     assert [allowed[ids[word]] for word in ("oddest", "best", "<full name 0>")] == [True, False, False]
 
@@ -86,7 +83,6 @@ def test_one_voice_in_many_makes_no_superlative_and_no_name():
         ("two hours of great fun with meg ryan .", True),
         ("great fun with meg hanks .", False),
         ("great fun with two stars .", False),
-        ("dull hours .", False),
         ("great fun . a turn .", False),
         ("great fun with the", False),
         ("great stars with a star .", False),
@@ -95,4 +91,4 @@ def test_one_voice_in_many_makes_no_superlative_and_no_name():
 def test_soundness(film, text, is_sound):
     encoding = film[0]
     ids = np.array([encoding.vocabulary.ids[word] for word in text.split()])
-    assert Candidates([ids], np.zeros(1), 0, film[1]).is_sound(0, judge(FILM, encoding.corpus, 0)) == is_sound
+    assert Candidates([ids], np.zeros(1), 0, film[1]).is_well_formed(0) == is_sound

@@ -14,8 +14,7 @@ from opinsum import Cluster, Summarizer
 from opinsum.text import TokenizedCorpus, Vocabulary
 from opinsum.text.vocabulary import MERGED
 from opinsum.training.batches import DEV_BATCH, Pool
-from opinsum.writing.abstractive.preprocessor import controls
-from opinsum.writing.abstractive.verdict import lean_of
+from opinsum.writing.abstractive.preprocessor import controls, sentiment_for
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +61,9 @@ def prefer(summarizer: Summarizer, graded: list[tuple[Cluster, list[int]]], like
     model, settings = summarizer.model.eval().requires_grad_(), summarizer.settings
     device, corpus = model.output_bias.device, TokenizedCorpus.from_clusters(cluster for cluster, _ in graded)
     examples = summarizer.preprocessor.examples(corpus)
-    request = controls(True, lean_of(corpus.mood)[examples.target_cluster], settings.coverage, 1.0, settings.length)
+    request = controls(
+        True, sentiment_for(corpus.mood)[examples.target_cluster], settings.coverage, 1.0, settings.length
+    )
     batches = Pool([vars(examples) | {"controls": request}], units, device).in_order()
     with torch.no_grad():
         before = [model.score(*batch) for batch in batches]

@@ -1,4 +1,4 @@
-"""The hypotheses for one cluster: which are sound, and which is best."""
+"""The hypotheses for one cluster: which are well formed, and which is best."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,6 @@ from opinsum.text.tokenized import SUMMARY_WORDS
 from opinsum.text.vocabulary import MERGED
 from opinsum.text.words import TITLE_MARK, content_stems, is_content, is_number
 from opinsum.writing.abstractive.support import Support
-from opinsum.writing.abstractive.verdict import Verdict
 
 _FINAL_FUNCTION_WORDS = frozenset(
     {"enough", "own", "well", "all", "ever", "it", "itself", "them", "one", "again", "out"}
@@ -78,8 +77,8 @@ class Candidates:
         weights = idf**2 * self.classes.content
         return self._total(self.support.shares[self.index] * weights) / np.sqrt(self._total(weights) + 1e-9)
 
-    def is_sound(self, number: int, verdict: Verdict, one_sentence: bool = True) -> bool:
-        """One finished sentence that sides with a clear majority and misuses no word."""
+    def is_well_formed(self, number: int, one_sentence: bool = True) -> bool:
+        """One finished sentence that misuses no word."""
         words = [self._spell(token) for token in self.hypotheses[number]]
         last = next((word.lower() for word in reversed(words) if word != "."), ".")
         finished = is_content(last) or last == TITLE_MARK or last in _FINAL_FUNCTION_WORDS
@@ -94,7 +93,6 @@ class Candidates:
             and not misnamed
             and len(content_stems(" ".join(words))) >= 2
             and (not one_sentence or "." not in words[:-1])
-            and bool(verdict.allows(self.polarity[number]))
             and not self.misused(number, one_sentence)
         )
 

@@ -19,6 +19,8 @@ from opinsum.text.vocabulary import MERGED, Encoding
 LONGEST_UNIT, LONGEST_TARGET = 60, 80
 TOKEN_FEATURES, CONTROLS = 8, 5
 LENGTH_BLUR = 6  # tokens
+_NEUTRAL_MOOD = 0.05  # at which summaries are as often good as bad
+_MOOD_SCALE = 0.15
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,11 @@ def controls(
     """
     columns = np.broadcast_arrays(2.0 * edited - 1, sentiment, 4 * coverage - 1.5, 4 * support - 3, (length - 22) / 8)
     return np.stack(columns, 1).astype(np.float32)
+
+
+def sentiment_for(mood: np.ndarray) -> np.ndarray:
+    """The sentiment, from -1 to 1, to ask of a summary of reviews that have this mean sentiment."""
+    return np.tanh((mood - _NEUTRAL_MOOD) / _MOOD_SCALE)
 
 
 def _describe(corpus: TokenizedCorpus, written: np.ndarray) -> np.ndarray:

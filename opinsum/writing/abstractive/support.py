@@ -1,12 +1,16 @@
 """Which words a summary of a cluster may use, and how widely the cluster uses each."""
 
+from functools import lru_cache
+
 import numpy as np
+from scipy.sparse import csr_array
 
 from opinsum.special_ids import END, FIRST_WORD, TITLE
-from opinsum.text import Vocabulary
-from opinsum.text.arrays import look_up
+from opinsum.text import TokenizedCorpus, Vocabulary
+from opinsum.text.arrays import count_pairs, look_up
 from opinsum.text.rendering import can_name
 from opinsum.text.sentences import Lexicon
+from opinsum.text.sentiment import contexts
 from opinsum.text.vocabulary import Encoding
 from opinsum.text.words import STOP_WORDS, content_stems, is_number
 from opinsum.writing.abstractive.settings import Settings
@@ -38,6 +42,11 @@ class WordClasses:
         self.once = self.content | np.isin(ids, [TITLE, vocabulary.ids.get(".", TITLE)])
 
 
+@lru_cache(maxsize=4)
+def word_classes(vocabulary: Vocabulary) -> WordClasses:
+    return WordClasses(vocabulary)
+
+
 class Support:
     """Arrays of clusters by ids.
 
@@ -61,6 +70,7 @@ class Support:
 
         self.allowed = classes.free | (self.shares > 0) & (self.present | ~classes.number)
         self.allowed &= self.shares >= np.maximum(NAME_SHARE * self.named, CLAIM_SHARE * classes.claim)
+        self.allowed &= ~_mostly_negated(corpus)[:, stems.clip(0)].toarray() | ~classes.content | classes.placeholder
         placeholders = classes.placeholder[ids]
         self._ban_echoes(clusters[placeholders], ids[placeholders], units.stems[tokens[placeholders]])
 
@@ -83,3 +93,10 @@ class Support:
         for cluster, token, stem in sorted(set(zip(clusters.tolist(), ids.tolist(), stems.tolist(), strict=True))):
             self.allowed[cluster, token] &= (cluster, names[stem]) not in said
             said.add((cluster, names[stem]))
+
+
+def _mostly_negated(corpus: TokenizedCorpus) -> csr_array:
+    """Clusters by stems. Reviews that say "never sentimental" give no right to say "sentimental"."""
+    units = corpus.units
+    votes = np.where(contexts(units) % 2, 1, -1)
+    return count_pairs(units.cluster[units.sentence], units.stems, corpus.shares.shape, votes) > 0

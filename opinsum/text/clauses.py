@@ -1,0 +1,88 @@
+"""Sentences cut into words and clauses, as flat arrays."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+
+from opinsum.text.arrays import offsets, ranges, rank_in_group
+
+LONGEST_CLAUSE = 20  # words and marks
+
+# Text that was tokenised before it was saved has "did n't" and "didn ' t": they stay one word.
+WORD = re.compile(
+    r"""\w++ (?: [-'’]\w++ | (?<=\d)[.,:]\d++ | \ (?:n['’]t|['’]\ ?(?:t|s|m|re|ve|ll|d))\b(?!['’]) )*+
+    | [.]{2,3} | -- | [^\s\ufe0f\u200d] | \0""",
+    re.VERBOSE,
+)
+_OPENERS = frozenset(
+    """and & but yet although though however while whereas because with which so except plus
+    despite (""".split()  # noqa: SIM905
+)
+_CLOSERS = frozenset(", ; : . ! ? ) - -- – — .. ... … /".split())  # noqa: SIM905
+_END = "\0"
+
+
+def small_form(word: str) -> str:
+    return word.lower().replace(" ", "").replace("’", "'")
+
+
+@dataclass(frozen=True, eq=False)
+class Clauses:
+    """A clause is the stretch between two pauses or conjunctions: short enough to hold one opinion."""
+
+    words: list[str]  # distinct, as written
+    tokens: np.ndarray  # positions in `words`
+    lengths: np.ndarray  # each clause's tokens
+    sizes: np.ndarray  # each sentence's clauses
+
+    @classmethod
+    def of(cls, sentences: Sequence[str]) -> "Clauses":
+        text = "".join([sentence.replace(_END, " ") + _END for sentence in sentences])
+        numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {_END: 0})
+        found = WORD.findall(text)
+        tokens = np.fromiter(map(numbers.__getitem__, found), np.int32, len(found))
+        lowered = [word.lower() for word in numbers]
+        opens, closes = (np.array([word in marks for word in lowered])[tokens] for marks in (_OPENERS, _CLOSERS))
+        ends = tokens == 0
+        begins = np.roll(ends, 1) | opens & ~np.roll(opens | closes, 1) | np.roll(closes, 1) & ~closes
+        firsts = np.flatnonzero((rank_in_group(np.cumsum(begins)) % LONGEST_CLAUSE == 0)[~ends])
+        sentence = np.cumsum(ends)[~ends]
+        lengths = np.diff(firsts, append=len(sentence))
+        return cls(list(numbers), tokens[~ends], lengths, np.bincount(sentence[firsts], minlength=len(sentences)))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Each clause's first token, and the end of the last."""
+        return offsets(self.lengths)
+
+    @cached_property
+    def first_clauses(self) -> np.ndarray:
+        """Each sentence's first clause, and the end of the last."""
+        return offsets(self.sizes)
+
+    @cached_property
+    def sentence_starts(self) -> np.ndarray:
+        """Each sentence's first token, and the end of the last."""
+        return self.starts[self.first_clauses]
+
+    @cached_property
+    def sentence(self) -> np.ndarray:
+        """Of each clause."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def select(self, sentences: np.ndarray) -> "Clauses":
+        clauses = ranges(self.first_clauses[sentences], self.sizes[sentences])
+        tokens = self.tokens[ranges(self.starts[clauses], self.lengths[clauses])]
+        return Clauses(self.words, tokens, self.lengths[clauses], self.sizes[sentences])
+
+    def spell(self, start: int, end: int) -> list[str]:
+        """The words from one token up to another."""
+        return [self.words[token] for token in self.tokens[start:end].tolist()]

@@ -1,0 +1,132 @@
+"""Search, rank and check the network's hypotheses."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from opinsum.corpus import Cluster
+from opinsum.model.seq2seq import Seq2Seq
+from opinsum.points import Consensus
+from opinsum.reading import Reader
+from opinsum.text import TokenizedCorpus
+from opinsum.text.cleaning import clean, one_line
+from opinsum.writing.abstractive.candidates import Candidates
+from opinsum.writing.abstractive.preprocessor import Examples, Preprocessor, controls, sentiment_for
+from opinsum.writing.abstractive.search import search
+from opinsum.writing.abstractive.settings import Settings
+from opinsum.writing.abstractive.subject_matter import is_about
+from opinsum.writing.abstractive.support import Support, word_classes
+from opinsum.writing.check import first_true
+from opinsum.writing.evidence import supporting
+from opinsum.writing.protocol import Written
+
+_SEARCHES = 3  # for one subject, at most
+_LONGEST_QUOTE = 400  # characters; of a longer review only the sentence is quoted
+
+
+class AbstractiveWriter:
+    def __init__(self, model: Seq2Seq, preprocessor: Preprocessor, settings: Settings, reader: Reader) -> None:
+        self.model, self.preprocessor, self.settings, self.reader = model, preprocessor, settings, reader
+
+    def write(self, subjects: Sequence[Consensus]) -> list[Written | None]:
+        """The best true hypothesis for each subject that the model is fit to speak of."""
+        rules, written = self.preprocessor.vocabulary.rules, {}
+        if places := [place for place, subject in enumerate(subjects) if is_about(rules, subject, self.reader)]:
+            written = {places[index]: found for index, found in self._write([subjects[place] for place in places])}
+        return [written.get(place) for place in range(len(subjects))]
+
+    def draft(self, corpus: TokenizedCorpus) -> list[str]:
+        """What the model would write for each cluster if nothing were checked: for judging it during training."""
+        sentiments, texts = sentiment_for(corpus.mood), [""] * len(corpus)
+        if clusters := np.flatnonzero(corpus.sizes).tolist():
+            examples, classes = self.preprocessor.examples(corpus), word_classes(self.preprocessor.vocabulary)
+            support = Support(examples.encoding, classes)
+            support.allowed = support.present | ~classes.placeholder
+            for candidates in self._candidates(examples, support, clusters, sentiments):
+                texts[candidates.index] = candidates.text(self._ranking(candidates, sentiments[candidates.index])[0])
+        return texts
+
+    def _write(self, subjects: Sequence[Consensus]) -> Iterator[tuple[int, Written]]:
+        settings, units = self.settings, [subject.sample_units for subject in subjects]
+        corpus = settings.tokenize(
+            Cluster([subject.cluster.units[unit] for unit in own], title=subject.cluster.title)
+            for subject, own in zip(subjects, units, strict=True)
+        )
+        familiar = self.preprocessor.background.familiarity(corpus) >= settings.least_familiarity
+        pending = np.flatnonzero(familiar & (corpus.sizes >= settings.least_units)).tolist()
+        if not pending:
+            return
+        sentiments = np.array([_wanted_sentiment(*pair) for pair in zip(subjects, corpus.mood, strict=True)])
+        examples = self.preprocessor.examples(corpus)
+        support = Support(examples.encoding, word_classes(self.preprocessor.vocabulary))
+        for _ in range(_SEARCHES):
+            beams = list(self._candidates(examples, support, pending, sentiments))
+            rankings = [self._ranking(beam, sentiments[beam.index]) for beam in beams]
+            texts = [self._well_formed(beam, ranking) for beam, ranking in zip(beams, rankings, strict=True)]
+            chosen, pending = first_true(self.reader, [subjects[beam.index] for beam in beams], texts), []
+            for beam, ranking, text in zip(beams, rankings, chosen, strict=True):
+                index = beam.index
+                if text:
+                    yield index, Written(text, "abstractive", _evidence(subjects[index], corpus, index, text))
+                elif misused := beam.misused(ranking[0], settings.one_sentence):
+                    support.allowed[index, misused] = False  # a beam's hypotheses are so alike that they share a fault
+                    pending.append(index)
+            if not pending:
+                return
+
+    def _well_formed(self, candidates: Candidates, ranking: np.ndarray) -> Iterator[str]:
+        settings = self.settings
+        for number in ranking:
+            if (
+                candidates.log_probabilities[number] >= settings.least_log_probability
+                and candidates.new_phrases[number] <= settings.most_new_phrases
+                and candidates.is_well_formed(number, settings.one_sentence)
+            ):
+                yield candidates.text(number)
+
+    def _candidates(
+        self, examples: Examples, support: Support, clusters: list[int], sentiments: np.ndarray
+    ) -> Iterator[Candidates]:
+        settings = self.settings
+        requests = controls(settings.edited, settings.sentiment * sentiments, settings.coverage, 1.0, settings.length)
+        requests = requests[:, :0] if self.preprocessor.plain else requests
+        bonus = np.where(support.allowed, support.bonus(settings) * (settings.rerank == "consensus"), -np.inf)
+        once = support.classes.once & settings.one_sentence
+        for index, hypotheses, scores in search(
+            self.model, settings, examples, np.array(clusters), requests, bonus, once
+        ):
+            yield Candidates(hypotheses, scores, index, support)
+
+    def _ranking(self, candidates: Candidates, sentiment: float) -> np.ndarray:
+        settings = self.settings
+        if settings.rerank == "none":
+            return np.arange(len(candidates.hypotheses))  # the search gives the likeliest first
+        if settings.rerank == "cosine":
+            classes = candidates.classes
+            merit = candidates.cosine(-np.log(self.preprocessor.background.rates_of(classes.lexicon))[classes.stems])
+        else:
+            merit = candidates.log_probabilities + settings.content_weight * candidates.consensus()
+            merit += settings.verdict_weight * sentiment * candidates.polarity
+            merit += settings.title_bonus / 8 * candidates.has_title()
+            merit -= (
+                settings.leap_penalty * candidates.unseen_pairs() + settings.phrase_penalty * candidates.new_phrases
+            )
+        return np.argsort(-merit, kind="stable")
+
+
+def _wanted_sentiment(subject: Consensus, mood: float) -> float:
+    """From -1 to 1: by the stars if most reviews have them, and never against a clear majority."""
+    rated = ~np.isnan(subject.stars)
+    wanted = float(sentiment_for(subject.sides[rated].mean() if 2 * rated.sum() > len(rated) else np.array(mood)))
+    return subject.majority if wanted * subject.majority < 0 else wanted
+
+
+def _evidence(subject: Consensus, corpus: TokenizedCorpus, index: int, text: str) -> list[str]:
+    """Whole reviews where they are short and free of markup."""
+    span, quotes = corpus.span(index), []
+    units = subject.sample_units[corpus.units.origin[span]]
+    agreement = (subject.sides[units] + corpus.polarity[span]) / 2 * subject.majority
+    for place in supporting(corpus, index, agreement, text):
+        review, sentence = subject.cluster.units[units[place - span.start]], corpus.units.text[place]
+        quotes.append(review if len(review) <= _LONGEST_QUOTE and clean(review) == one_line(review) else sentence)
+    return list(dict.fromkeys(quotes))

@@ -1,0 +1,69 @@
+"""Which points a sentence should name, and how widely it may say that they are held."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Literal
+
+from opinsum.points import Consensus, Finding
+
+Amount = Literal["most", "many", "some", "few"]
+
+_LEADING, _OPPOSING = 3, 2  # points of a side, at most
+_WORTH_NAMING = 0.3  # of the largest point on its side
+_WORTH_OPPOSING = 0.15  # of the largest point on the other side
+_MOST_EVIDENCE = 8
+
+
+@dataclass(frozen=True)
+class Part:
+    """One side of a sentence. Without findings, it says only that most reviews take this side."""
+
+    side: int
+    findings: list[Finding]
+    amounts: list[Amount]  # of each finding, or of the side alone
+
+
+def amount_of(reviews: int, voices: int) -> Amount:
+    share = reviews / voices
+    if share > 0.5 and reviews > 2:
+        return "most"
+    if (share >= 0.2 and reviews >= 4) or (share >= 0.1 and reviews >= 20):
+        return "many"
+    return "some" if share >= 0.04 or reviews >= 10 else "few"
+
+
+def plan(subject: Consensus) -> list[Part]:
+    """The larger side first, and the other if it is large too. Empty if the points cannot speak for the subject."""
+    return parts_of(subject.findings, subject.voices, subject.majority) if subject.is_readable else []
+
+
+def parts_of(findings: Sequence[Finding], voices: int, majority: int) -> list[Part]:
+    by_side = {side: [finding for finding in findings if finding.group.side == side] for side in (1, -1, 0)}
+    if not findings or by_side[0]:
+        return [_part(0, by_side[0], _LEADING, voices)] if findings and not majority else []
+    weight = {side: sum(finding.point.reviews for finding in by_side[side][:_LEADING]) for side in (1, -1)}
+    side = majority or (1 if weight[1] > weight[-1] else -1)
+    leading, opposing = by_side[side], by_side[-side]
+    if weight[side] < 0.5 * weight[-side]:
+        return [Part(side, [], ["most"]), _part(-side, opposing, _OPPOSING, voices)]
+    parts = [_part(side, leading, _LEADING, voices)]
+    if opposing and opposing[0].point.reviews >= _WORTH_OPPOSING * leading[0].point.reviews:
+        parts.append(_part(-side, opposing, _OPPOSING, voices))
+    return parts
+
+
+def _part(side: int, findings: list[Finding], most: int, voices: int) -> Part:
+    """The largest points, of different topics."""
+    chosen: list[Finding] = []
+    for finding in findings:
+        is_new = not any(finding.point.topic and finding.point.topic == other.point.topic for other in chosen)
+        if len(chosen) < most and is_new and finding.point.reviews >= _WORTH_NAMING * findings[0].point.reviews:
+            chosen.append(finding)
+    return Part(side, chosen, [amount_of(finding.point.reviews, voices) for finding in chosen])
+
+
+def evidence_for(findings: list[Finding]) -> list[str]:
+    """Each point's best quotation, and more of each if that makes few."""
+    quotes = filter(None, chain.from_iterable(zip_longest(*(finding.point.quotes for finding in findings))))
+    return list(dict.fromkeys(quotes))[: min(max(3, len(findings)), _MOST_EVIDENCE)]
