@@ -1,7 +1,8 @@
 """The figures that every format gives for a subject, and the words for them."""
 
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -88,10 +89,16 @@ def further_evidence(summary: Summary) -> list[str]:
     return [quote for quote in summary.evidence if quote not in met]
 
 
-def place_of(cluster: Cluster, unit: int) -> str:
-    """Where in the input a review stands, as far as that is known."""
-    parts = [cluster.sources[unit] if cluster.sources else "", f"row {cluster.rows[unit]}" if cluster.rows else ""]
-    return ", ".join(filter(None, parts))
+def places_in(cluster: Cluster) -> Callable[[int], str]:
+    """Tells where in the input a review stands. The files' common folder is left out, since reports are sent round."""
+    shared = os.path.commonprefix(list(set(cluster.sources or ())))
+    folder = max(shared.rfind("/"), shared.rfind(os.sep)) + 1
+
+    def place(unit: int) -> str:
+        file = cluster.sources[unit][folder:] if cluster.sources else ""
+        return ", ".join(filter(None, [file, f"row {cluster.rows[unit]}" if cluster.rows else ""]))
+
+    return place
 
 
 def _adding_to_100(counts: Mapping[str, int]) -> dict[str, int]:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from opinsum.corpus.cluster import Cluster
 from opinsum.report.escapes import escaped_json, not_a_formula, one_line, without_controls
-from opinsum.report.figures import SIDES, Figures, Result, counted, place_of
+from opinsum.report.figures import SIDES, Figures, Result, counted, places_in
 from opinsum.summary import Point, Summary
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def write_csv(results: Iterable[Result], stream: TextIO) -> None:
 def write_points(results: Iterable[Result], stream: TextIO) -> None:
     write_row, without_points = _table(stream, POINT_COLUMNS), 0
     for cluster, summary in results:
-        figures = Figures.of(cluster, summary)
+        figures, place = Figures.of(cluster, summary), places_in(cluster)
         without_points += not summary.points
         for point in summary.points:
             write_row(
@@ -53,7 +53,7 @@ def write_points(results: Iterable[Result], stream: TextIO) -> None:
                     "out_of": figures.readable,
                     "share": round(figures.share(point.reviews), 4),
                     "quotes": [one_line(quote) for quote in point.quotes],
-                    "quote_rows": list(filter(None, (place_of(cluster, unit) for unit in point.quote_units))),
+                    "quote_rows": list(filter(None, map(place, point.quote_units))),
                 }
             )
     if without_points:

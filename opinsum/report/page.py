@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TextIO
 
 from opinsum.corpus.cluster import Cluster
 from opinsum.report.comparison import MOST_SUBJECTS, cells_of, compare
 from opinsum.report.escapes import without_controls
-from opinsum.report.figures import SIDES, Figures, Result, by_stance, counted, further_evidence, place_of
+from opinsum.report.figures import SIDES, Figures, Result, by_stance, counted, further_evidence, places_in
 from opinsum.summary import Point, Summary
 
 _WORD = re.compile(r"(\w+(?:[-&/'’]\w+)*)")
-_POINTS_A_STANCE = 10
+_BARS_A_STANCE = 10
+_MANY_SUBJECTS, _BARS_AMONG_MANY = 100, 5  # a page opens slowly with tens of thousands of bars
 
 Pieces = list[tuple[str, bool]]  # a text's parts, and whether each is highlighted
 
@@ -35,6 +36,7 @@ def write_html(results: Iterable[Result], stream: TextIO) -> None:
     every: list[Figures] = [card["figures"] for card in cards]
     page = environment.get_template("page.html").generate(
         cards=cards,
+        most_bars=_BARS_A_STANCE if len(cards) <= _MANY_SUBJECTS else _BARS_AMONG_MANY,
         comparison=compare(columns) if len(cards) <= MOST_SUBJECTS else {},
         noun="argument" if {figures.noun for figures in every} == {"argument"} else "review",
         reviews=sum(figures.reviews for figures in every),
@@ -46,6 +48,7 @@ def write_html(results: Iterable[Result], stream: TextIO) -> None:
 
 def _card(cluster: Cluster, summary: Summary, figures: Figures) -> dict[str, Any]:
     sentence, *evidence = _highlighted(cluster, summary)
+    place = places_in(cluster)
     return {
         "name": cluster.name,
         "id": cluster.id,
@@ -56,21 +59,20 @@ def _card(cluster: Cluster, summary: Summary, figures: Figures) -> dict[str, Any
         "evidence": evidence,
         "largest": max((point.reviews for point in summary.points), default=0),
         "stances": {
-            stance: ([_bar(cluster, point) for point in group[:_POINTS_A_STANCE]], len(group[_POINTS_A_STANCE:]))
+            stance: ([_bar(cluster, point, place) for point in group[:_BARS_A_STANCE]], len(group))
             for stance, group in by_stance(summary.points).items()
         },
     }
 
 
-def _bar(cluster: Cluster, point: Point) -> dict[str, Any]:
-    quotes = [(quote, _origin(cluster, unit)) for quote, unit in zip(point.quotes, point.quote_units, strict=True)]
-    return {"name": point.text, "reviews": point.reviews, "quotes": quotes}
+def _bar(cluster: Cluster, point: Point, place: Callable[[int], str]) -> dict[str, Any]:
+    origins = [" · ".join(filter(None, [_stars(cluster, unit), place(unit)])) for unit in point.quote_units]
+    return {"name": point.text, "reviews": point.reviews, "quotes": list(zip(point.quotes, origins, strict=True))}
 
 
-def _origin(cluster: Cluster, unit: int) -> str:
+def _stars(cluster: Cluster, unit: int) -> str:
     rating = cluster.ratings[unit] if cluster.ratings else None
-    stars = "" if rating is None or math.isnan(rating) else f"{round(rating, 1):g} star{'' if rating == 1 else 's'}"
-    return " · ".join(filter(None, [stars, place_of(cluster, unit)]))
+    return "" if rating is None or math.isnan(rating) else f"{round(rating, 1):g} star{'' if rating == 1 else 's'}"
 
 
 def _highlighted(cluster: Cluster, summary: Summary) -> list[Pieces]:
@@ -80,6 +82,7 @@ def _highlighted(cluster: Cluster, summary: Summary) -> list[Pieces]:
         return [[(text, False)] for text in (summary.text, *evidence)]
     from opinsum.text import content_stems  # slow to import, but a model that writes has loaded it
 
+    evidence = summary.evidence  # all of it, or the sentence would look half supported
     shared = content_stems(summary.text) & content_stems("\n".join(evidence)) - content_stems(cluster.title)
     return [
         [(piece, not shared.isdisjoint(content_stems(piece))) for piece in _WORD.split(text) if piece]

@@ -3,6 +3,7 @@ import json
 import stat
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -56,7 +57,7 @@ def rows_of(path):
 
 def echo(text):
     """A result with `text` in every place that a user's words can reach."""
-    cluster = Cluster([text], text, f"{text} ", rows=[2], sources=[text])
+    cluster = Cluster([text], text, f"{text} ", rows=[2], sources=[text.replace("/", "")])
     return cluster, Summary(text, "extractive", [text], points=[Point(text, "neutral", [0], [text], [0], text)])
 
 
@@ -240,6 +241,15 @@ def test_only_a_few_subjects_with_a_point_in_common_are_compared(tmp_path, resul
     assert (len(page.tables), len(page.tables[0])) == (tables, 1 + len(results))
 
 
+@pytest.mark.parametrize("format", ["html", "points"])
+def test_a_quotation_names_its_file_but_not_the_users_folders(capsys, format):
+    sources = ["/home/private/2025/a.csv"] * 2 + ["/home/private/2026/a.csv"] * 10
+    write_report([(replace(BANK[0], sources=sources), BANK[1])], None, format)
+    out = capsys.readouterr().out
+    assert "2025/a.csv, row 2" in out and "2026/a.csv, row 6" in out
+    assert "private" not in out
+
+
 def test_a_page_of_points_loads_no_stemmer():
     program = """if True:
         import sys
@@ -255,7 +265,7 @@ def test_markup_in_reviews_stays_text(tmp_path):
     write_report([echo(markup)] * 2, tmp_path / "out.html")
     page = Page(tmp_path / "out.html")
     assert page.tags.isdisjoint({"script", "img", "link"})
-    assert page.text.count(markup) == 21
+    assert page.text.count(markup) == 19
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
