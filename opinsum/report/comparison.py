@@ -24,8 +24,14 @@ class Cell:
 class Row:
     """A cell for each subject, or None where it has no such point."""
 
-    label: str
+    topic: str
     cells: list[Cell | None]
+
+    @property
+    def label(self) -> str:
+        """The topic, unless there is only one point, whose own name says more."""
+        names = [name for cell in self.cells if cell for name in cell.names]
+        return names[0] if len(names) == 1 else self.topic
 
     @property
     def shares(self) -> list[float]:

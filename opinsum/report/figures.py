@@ -91,7 +91,7 @@ def further_evidence(summary: Summary) -> list[str]:
 
 def places_in(cluster: Cluster) -> Callable[[int], str]:
     """Tells where in the input a review stands. The files' common folder is left out, since reports are sent round."""
-    shared = os.path.commonprefix(list(set(cluster.sources or ())))
+    shared = os.path.commonprefix(list(set(cluster.sources or ())))  # noqa: RUF071 - cut back to a folder below
     folder = max(shared.rfind("/"), shared.rfind(os.sep)) + 1
 
     def place(unit: int) -> str:

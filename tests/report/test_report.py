@@ -225,7 +225,7 @@ def test_the_page_lists_the_subjects_and_sets_their_points_side_by_side(tmp_path
     assert comparison == [
         ["", "Kestrel", "Heron"],
         ["Praise"],
-        ["ease", "20% easy to use", "–"],
+        ["easy to use", "20%", "–"],
         ["Complaints"],
         ["price", "40% high fees, poor rates", "75% costly"],  # one of Kestrel's ten readable reviews makes both
     ]
@@ -265,7 +265,7 @@ def test_markup_in_reviews_stays_text(tmp_path):
     write_report([echo(markup)] * 2, tmp_path / "out.html")
     page = Page(tmp_path / "out.html")
     assert page.tags.isdisjoint({"script", "img", "link"})
-    assert page.text.count(markup) == 19
+    assert page.text.count(markup) == 17
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
