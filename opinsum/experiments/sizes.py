@@ -13,8 +13,8 @@ class Size:
     cluster_units: int | None = None  # at most, drawn at random
 
 
-# A unit is a whole snippet, and the ranker has the features of Table 1 alone.
-_AS_IN_THE_PAPER: dict[str, Any] = {"whole_units": True, "added_measures": False}
+# A unit is a whole snippet, the ranker has the features of Table 1 alone, and names stay in the vocabulary.
+_AS_IN_THE_PAPER: dict[str, Any] = {"whole_units": True, "added_measures": False, "keep_private_words": True}
 
 SIZES = {
     "small": Size(

@@ -63,7 +63,7 @@ def test_a_motion_heads_its_arguments_and_is_not_their_title(read):
 
 
 def test_fields_that_are_not_ours_do_no_harm():
-    record = {"units": ["Fine."], "kind": "hotel", "heading": [1], "title": None, "points": [{"units": [0]}]}
+    record = {"units": ["Fine."], "kind": "hotel", "heading": [1], "title": None, "topics": [{"units": [0]}]}
     assert read_clusters([record]) == [Cluster(["Fine."], "1")]
 
 

@@ -31,7 +31,7 @@ def fed(monkeypatch, tmp_path):
     monkeypatch.setattr(Seq2Seq, "generate", spy_on_search)
 
     def fed(clusters, units, **settings):
-        opinsum.train(clusters, preset="paper", output=tmp_path / "model", **TINY, **settings)
+        opinsum.train(clusters, preset="paper", output=tmp_path / "model", keep_private_words=True, **TINY, **settings)
         loaded, seen_in_training = Summarizer.load(tmp_path / "model", "cpu"), len(sources)
         loaded.summarize(units)
         assert len(sources) > seen_in_training
