@@ -46,25 +46,28 @@ def test_cells_and_stacks_within_another_module(peephole):
         assert "int8" in repr(own) and "int8" not in repr(part)
 
 
-@pytest.mark.parametrize("size", [1, 2, 5, 32, 70, 1000])
-def test_no_sum_overflows_when_inputs_line_up_with_weights(instruction_set, size):
-    """The candidate gate alone is open, and it reads rows that are flat, or spiked, just as the inputs are."""
-    signs, spikes = torch.randn(20, size).sign(), (torch.rand(20, size) < torch.linspace(0, 1, 20)[:, None]).float()
+@pytest.mark.parametrize("size", [1, 2, 5, 32, 70, 300])
+def test_no_sum_overflows_when_a_state_lines_up_with_the_weights(instruction_set, size):
+    """Only the candidate gate reads the state, by rows that are flat, or spiked, just as the states are."""
+    signs, spikes = torch.randn(size, size).sign(), (torch.rand(size, size) < torch.rand(size, 1)).float()
     spikes[:, :2] = 1
-    x = torch.cat([signs, spikes, -spikes, signs * spikes])
-    cell = fused.PeepholeLSTMCell(size, len(x), peephole="none")
+    cell, zeros = fused.PeepholeLSTMCell(1, size, peephole="none"), torch.zeros(size, size)
     cell.bias_hh.zero_()
     cell.bias_ih.fill_(30).view(4, -1)[2] = 0
-    cell.weight_ih.zero_().view(4, -1, size)[2] = x / x.square().sum(1, keepdim=True)
-    got, want = (module(x)[1].diag() for module in (fused.quantize(cell), cell))
-    torch.testing.assert_close(got, want, rtol=0.02, atol=0)
+    for h in signs, spikes, -spikes, signs * spikes:
+        cell.weight_hh.zero_().view(4, size, size)[2] = h / h.square().sum(1, keepdim=True)
+        got, want = (module(zeros[:, :1], (h, zeros))[1].diag() for module in (fused.quantize(cell), cell))
+        torch.testing.assert_close(got, want, rtol=0.02, atol=0)
 
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
-def test_inputs_of_any_magnitude(instruction_set, scale):
-    cell, x = fused.PeepholeLSTMCell(70, 20, bias=False), torch.randn(9, 70) * scale
-    cell.weight_ih /= scale
-    assert_quantized(fused.quantize(cell)(x)[0], cell(x)[0])
+def test_inputs_and_states_of_any_magnitude(instruction_set, scale):
+    """Each input has a scale of its own, as raw measurements do, and one of them has no weights."""
+    cell, scales = fused.PeepholeLSTMCell(70, 20, bias=False), scale * 10 ** (6 * torch.rand(70))
+    x, state = torch.randn(9, 70) * scales, (torch.randn(9, 20) * scale, torch.randn(9, 20))
+    cell.weight_ih.div_(scales)[:, 0] = 0
+    cell.weight_hh /= scale
+    assert_quantized(fused.quantize(cell)(x, state)[0], cell(x, state)[0])
 
 
 @pytest.mark.parametrize("prepare", [lambda layer: layer, fused.quantize], ids=["float32", "int8"])

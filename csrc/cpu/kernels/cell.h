@@ -50,15 +50,14 @@ struct Cells {
   Cells(Index rows, Index hidden, Index gate_rows = 0)
       : gates(std::max(rows, gate_rows), 4 * hidden), h(rows, hidden), c(rows, hidden), encoded_(rows, hidden + 1) {}
 
-  // Advances the first `rows`. Their inputs' share is in `gates`, from row `first` on. tape_of(row) is where to record
-  // one, or null.
+  // Advances the first `rows`, whose `gates` hold their inputs' share. tape_of(row) is where to record one, or null.
   template <class TapeOf>
-  void step(const CellWeights& weights, Index rows, TapeOf tape_of, Index first = 0, bool backwards = false) const {
-    add_state(weights, rows, first, backwards);
-    update(weights, rows, tape_of, first, backwards);
+  void step(const CellWeights& weights, Index rows, TapeOf tape_of, bool backwards = false) const {
+    add_state(weights, rows, 0, backwards);
+    update(weights, rows, tape_of, 0, backwards);
   }
 
-  // The half of a step that does not depend on the input.
+  // The half of a step that does not depend on the input. In both halves, the rows' gates start at row `first`.
   void add_state(const CellWeights& weights, Index rows, Index first = 0, bool backwards = false) const {
     const Destination sums = gates.destination().accumulating().at(first, 0);
     add_product(h, rows, weights.hh, sums, backwards);
@@ -89,12 +88,12 @@ struct Cells {
   }
 
   template <bool Rough>
-  static Vec squash(Vec x) {
+  static OPINSUM_VECTOR Vec squash(Vec x) {
     return Rough ? rough_tanh(x) : tanh(x);
   }
 
   template <bool Rough>
-  static Vec open_gate(Vec sum, const float* diagonal, Index i, Index n, Vec cell) {
+  static OPINSUM_VECTOR Vec open_gate(Vec sum, const float* diagonal, Index i, Index n, Vec cell) {
     if (diagonal) sum += load(diagonal + i, n) * cell;
     return Rough ? rough_sigmoid(sum) : sigmoid(sum);
   }

@@ -10,11 +10,11 @@ namespace {
 
 struct DirectionWeights {
   Packed input;
-  Matrix bias{0, 0};
+  Matrix bias{0, 0}, balance{0, 0};
   CellWeights cell;
 
   void pack_input(const CellParameters& from, Format format) {
-    input = Packed(view_of(from.weight_ih), format);
+    input = format == Format::kInt8 ? balanced(view_of(from.weight_ih)) : Packed(view_of(from.weight_ih), format);
     bias = Matrix(1, input.rows());
     bias.set(0, from.bias_ih.data);
     if (from.bias_hh) add(bias[0], from.bias_hh.data, bias.width());
@@ -22,6 +22,30 @@ struct DirectionWeights {
 
   void pack_cell(const CellParameters& from, Format format) {
     cell = CellWeights(view_of(from.weight_hh), view_of(from.weight_ch), Pass::kForward, format);
+  }
+
+  // `scratch` holds a row.
+  void encode_input(float* to, const float* row, Index size, float* scratch) const {
+    if (balance.width())
+      each_vector(size, [&](Index i, Index n) { store(scratch + i, load(row + i, n) * load(balance[0] + i, n)); });
+    encode_row(input.format(), to, balance.width() ? scratch : row, size);
+  }
+
+ private:
+  // An input of large values learns small weights, and eight bits would leave the other inputs no precision. So each
+  // input is multiplied by the mean size of its weights, and they are divided by it.
+  Packed balanced(View weight) {
+    const Matrix divided(weight.rows, weight.depth);
+    balance = Matrix(1, weight.depth);
+    each_vector(weight.depth, [&](Index k, Index n) {
+      Vec mean{};
+      for (Index row = 0; row < weight.rows; ++row) mean += magnitude(load(weight.at(row, k), n));
+      mean /= float(weight.rows);
+      store(balance[0] + k, mean);
+      for (Index row = 0; row < weight.rows; ++row)
+        store(divided[row] + k, mean == 0 ? mean : load(weight.at(row, k), n) / mean);
+    });
+    return {divided.view(weight.rows), Format::kInt8};
   }
 };
 
@@ -66,14 +90,16 @@ class PackedLayer : public Layer {
  private:
   Index directions() const { return weights_.size(); }
   Index row_work() const { return directions() * 4 * hidden_ * (input_size_ + hidden_); }
+  // Input weights that overflow the core's cache are read less often.
+  Index rows_ahead() const { return weights_[0].input.bytes() > (512 << 10) ? 2 * kGroup : kGroup; }
   bool fits(In state, Index count) const { return !state || state.has_shape(directions(), count, hidden_); }
 
   void run(const Recurrence& recurrence, bool dense, In inputs, In h0, In c0, Out output, Out h, Out c) const {
     if (!dense) recurrence.zero_gaps({output});
     const auto run_group = [&](const Group& group) {
-      const Cells cells(group.size, hidden_, kGroup);
+      const Cells cells(group.size, hidden_, rows_ahead());
       group.read(h0, cells.h), group.read(c0, cells.c);
-      walk(group, inputs, cells, output);
+      walk(group, inputs, cells, bool(h0), output);
       group.write(cells.h, h), group.write(cells.c, c);
     };
     if (!recurrence.should_share_steps(directions(), weights_[0].cell.hh.bytes()))
@@ -81,21 +107,22 @@ class PackedLayer : public Layer {
     for (Index d = 0; d < directions(); ++d) on_this_thread([&] { run_group(recurrence.whole(d)); });
   }
 
-  void walk(const Group& group, In inputs, const Cells& cells, Out output) const {
+  void walk(const Group& group, In inputs, const Cells& cells, bool has_state, Out output) const {
     const DirectionWeights& weights = weights_[group.direction];
-    const Matrix encoded(kGroup, lanes_deep(format_, input_size_));
+    const Matrix encoded(rows_ahead(), lanes_deep(format_, input_size_)), scratch(1, input_size_);
     for (Index step = 0, end = 0; step < group.steps();) {
       Index rows = 0;
-      for (Index running; (running = group.running_at(end)) && rows + running <= kGroup; ++end)
+      for (Index running; (running = group.running_at(end)) && rows + running <= rows_ahead(); ++end)
         for (Index i = 0; i < running; ++i)
-          encode_row(format_, encoded[rows++], inputs.at(group.row(i, end)), input_size_);
+          weights.encode_input(encoded[rows++], inputs.at(group.row(i, end)), input_size_, scratch[0]);
       for (Index later = step; later < end; ++later)
         group.look_ahead(output, later),
             group.look_ahead(In{inputs.data, {inputs.size[0], 1, input_size_}}, later + end - step);
       multiply_shared(encoded.view(rows), weights.input, cells.gates.destination().plus(weights.bias[0]));
       for (Index first = 0; step < end; ++step) {
         const Index running = group.running_at(step);
-        cells.step(weights.cell, running, kNoTape, first, step % 2);
+        if (step || has_state) cells.add_state(weights.cell, running, first, step % 2);
+        cells.update(weights.cell, running, kNoTape, first, step % 2);
         for (Index i = 0; i < running; ++i) cells.h.get(i, output.at(group.row(i, step), group.direction));
         first += running;
       }

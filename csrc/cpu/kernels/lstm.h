@@ -121,7 +121,7 @@ void lstm_forward(In gates, In weight_hh, In weight_ch, In h0, In c0, Ids starts
           for (Index i = 0; i < running; ++i) cells.gates.set(i, gates.at(group.row(i, step), direction));
           group.look_ahead(tape, step), group.look_ahead(output, step), group.look_ahead(gates, step + 1);
           const auto tape_of = [&](Index i) { return keep_tape ? tape.at(group.row(i, step), direction) : nullptr; };
-          cells.step(weights, running, tape_of, 0, step % 2);
+          cells.step(weights, running, tape_of, step % 2);
           for (Index i = 0; i < running; ++i) cells.h.get(i, output.at(group.row(i, step), direction));
         }
         group.write(cells.h, h), group.write(cells.c, c);

@@ -19,7 +19,7 @@ constexpr float kRounder = 0x1.8p23f;
 struct Exponential {
   Vec power, rest;
 
-  explicit Exponential(Vec x) {
+  OPINSUM_VECTOR explicit Exponential(Vec x) {
     constexpr float kLog2E = 1.44269504f, kLn2High = 0x1.62ep-1f, kLn2Low = 3.19461833e-5f, kBiased = kRounder + 127;
     const Vec biased = x * kLog2E + kBiased, n = biased - kBiased, r = x - n * kLn2High - n * kLn2Low;
     power = Vec(Bits(biased) << 23);
@@ -33,13 +33,13 @@ inline Vec magnitude(Vec x) { return Vec(Bits(x) & 0x7fffffff); }
 inline Vec clamp(Vec x, float bound) { return at_most(at_least(x, splat(-bound)), splat(bound)); }
 
 // Zero at -inf, and finite at +inf.
-inline Vec exp(Vec x) {
+OPINSUM_VECTOR Vec exp(Vec x) {
   const Exponential e(clamp(x, 88));
   return e.power + e.rest;
 }
 
 // To within 2e-4, for x up to zero.
-inline Vec rough_exp(Vec x) {
+OPINSUM_VECTOR Vec rough_exp(Vec x) {
   constexpr float kBiased = kRounder + 127;
   const Vec t = at_least(x * 1.44269504f, splat(-127)), biased = t + kBiased, r = t - (biased - kBiased);
   return Vec(Bits(biased) << 23) * (1.f + r * (0.6932829f + r * (0.2422110f + r * 0.0550089f)));
@@ -50,17 +50,17 @@ inline Vec sqrt(Vec x) {
   return x;
 }
 
-inline Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-x)); }
+OPINSUM_VECTOR Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-x)); }
 
 // Through exp(2x) - 1 without cancellation, so that small values keep their relative accuracy.
-inline Vec tanh(Vec x) {
+OPINSUM_VECTOR Vec tanh(Vec x) {
   const Exponential e(clamp(x + x, 20));
   const Vec less_one = (e.power - 1.f) + e.rest;
   return less_one / (less_one + 2.f);
 }
 
 // tanh(x * scale) * scale, to within 1e-4, in half the operations. A minimax fit that ends at 1, so gates still close.
-inline Vec rough_scaled_tanh(Vec x, float scale) {
+OPINSUM_VECTOR Vec rough_scaled_tanh(Vec x, float scale) {
   const float s2 = scale * scale, s4 = s2 * s2;
   x = clamp(x, 5.5f / scale);
   const Vec square = x * x;
@@ -68,8 +68,8 @@ inline Vec rough_scaled_tanh(Vec x, float scale) {
          (82.271518f / s4 + square * (35.604177f / s2 + square));
 }
 
-inline Vec rough_tanh(Vec x) { return rough_scaled_tanh(x, 1); }
-inline Vec rough_sigmoid(Vec x) { return 0.5f + rough_scaled_tanh(x, 0.5f); }
+OPINSUM_VECTOR Vec rough_tanh(Vec x) { return rough_scaled_tanh(x, 1); }
+OPINSUM_VECTOR Vec rough_sigmoid(Vec x) { return 0.5f + rough_scaled_tanh(x, 0.5f); }
 
 inline void copy(float* to, const float* from, Index size) {
   each_vector(size, [=](Index i, Index n) { store(to + i, load(from + i, n), n); });

@@ -46,9 +46,10 @@ __attribute__((noinline)) Lookahead& lookahead() {
 template <Format F, int Rows, int Vectors>
 class RegisterTile {
  public:
-  __attribute__((flatten)) static void multiply(const View& a, const float* panel, Index columns, const Destination& to,
-                                                Lookahead& ahead) {
-    RegisterTile tile(a, panel);
+  // The rows of `a` from `left` on.
+  __attribute__((flatten)) static void multiply(const float* left, const View& a, const float* panel, Index columns,
+                                                const Destination& to, Lookahead& ahead) {
+    RegisterTile tile(left, a, panel);
     Sums sums = {};
     if constexpr (F == Format::kInt8) {
       kShortSums ? tile.add_runs(sums, a.depth - 1, ahead) : (tile.start(sums), tile.add(sums, a.depth - 1, ahead));
@@ -65,9 +66,9 @@ class RegisterTile {
   using Sums = std::conditional_t<is_fixed_point(F), Ints, Vec>[Rows][Vectors];
   static constexpr Index kPanelStep = std::min(Vectors, kPanelVectors) * kLanes;
 
-  RegisterTile(const View& a, const float* panel)
-      : left_(a.data),
-        lower_left_(a.at(Rows > 3 ? 3 : 0)),
+  RegisterTile(const float* left, const View& a, const float* panel)
+      : left_(left),
+        lower_left_(left + (Rows > 3 ? 3 * a.row_stride : 0)),
         panel_(panel),
         row_stride_(a.row_stride),
         depth_stride_(is_fixed_point(F) ? 1 : a.depth_stride),
@@ -146,7 +147,7 @@ class RegisterTile {
   const Index row_stride_, depth_stride_, panel_size_;
 };
 
-using Tile = void (*)(const View&, const float*, Index, const Destination&, Lookahead&);
+using Tile = void (*)(const float*, const View&, const float*, Index, const Destination&, Lookahead&);
 
 // A lone row takes this many vectors at once, or each multiply-add would wait for the one before.
 constexpr int kWideVectors = std::min(8, 64 / kLanes), kWide = kWideVectors * kLanes;
@@ -182,10 +183,15 @@ inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& a
     const Index strip = backwards ? first + end - 1 - i : i;
     const Index column = strip * kPanel + std::min(strip, wide) * (kWide - kPanel);
     const Index columns = strip < wide ? kWide : std::min<Index>(kPanel, b.rows() - column);
-    for (Index tile = 0, row = 0; tile < tiles; ++tile) {
+    const Tile shorter_tile = tile_for(b.format(), shorter, columns);
+    const Tile taller_tile = taller_tiles ? tile_for(b.format(), shorter + 1, columns) : nullptr;
+    const float* panel = b.panel_from(column);
+    Destination out = to.at(0, column);
+    const float* left = a.data;
+    for (Index tile = 0; tile < tiles; ++tile) {
       const Index rows = shorter + (tile < taller_tiles);
-      tile_for(b.format(), rows, columns)(a.slice(row, rows), b.panel_from(column), columns, to.at(row, column), ahead);
-      row += rows;
+      (rows > shorter ? taller_tile : shorter_tile)(left, a, panel, columns, out, ahead);
+      left += rows * a.row_stride, out.data += rows * out.stride, out.addend += rows * out.addend_stride;
     }
   }
 }

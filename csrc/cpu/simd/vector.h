@@ -33,6 +33,9 @@ using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
 using Bits = uint32_t __attribute__((vector_size(4 * kLanes)));
 using Register = long long __attribute__((vector_size(4 * kLanes)));
 
+// GCC stops inlining in a file this large, and a call within a loop spills every vector.
+#define OPINSUM_VECTOR inline __attribute__((always_inline))
+
 inline Vec splat(float x) { return x - Vec{}; }
 
 // The first `count` floats, or a whole vector if there are more; the other lanes are `fill`.
@@ -114,10 +117,11 @@ inline Vec shuffle(Vec a, Vec b) {
 #endif
 }
 
-// Lanes of a and of b by turns, from `First` on.
-template <int First, int... I>
+// Pieces of `Width` lanes from a and from b by turns, within each `Span` of lanes, from the span's lane `First` on.
+template <int First, int Width = 1, int Span = kLanes, int... I>
 inline Vec interleave(Vec a, Vec b, std::integer_sequence<int, I...>) {
-  return shuffle<(First + I / 2 + I % 2 * kLanes)...>(a, b);
+  return shuffle<(I / Span * Span + First + I % Span / (2 * Width) * Width + I % Width + I / Width % 2 * kLanes)...>(a,
+                                                                                                                     b);
 }
 
 template <int First, int... I>
@@ -144,17 +148,31 @@ inline Vec swap_lanes(Vec v) {
   return permute(v, [](int lane) { return (lane ^ Width) % kLanes; });
 }
 
-inline void transpose(Vec (&rows)[kLanes]) {
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2) {
-    Vec next[kLanes];
-#pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) {
-      next[2 * i] = interleave<0>(rows[i], rows[i + kLanes / 2], kEachLane);
-      next[2 * i + 1] = interleave<kLanes / 2>(rows[i], rows[i + kLanes / 2], kEachLane);
+// Transposes a square of pieces, within each span of lanes. Its rows lie `Width` apart.
+template <int Width, int Span>
+OPINSUM_VECTOR void transpose_pieces(Vec* rows) {
+  constexpr int kSide = Span / Width;
+#pragma GCC unroll 2
+  for (int round = 1; round < kSide; round *= 2) {
+    Vec next[kSide];
+#pragma GCC unroll 2
+    for (int i = 0; i < kSide / 2; ++i) {
+      const Vec a = rows[i * Width], b = rows[(i + kSide / 2) * Width];
+      next[2 * i] = interleave<0, Width, Span>(a, b, kEachLane);
+      next[2 * i + 1] = interleave<Span / 2, Width, Span>(a, b, kEachLane);
     }
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) rows[i] = next[i];
+#pragma GCC unroll 4
+    for (int i = 0; i < kSide; ++i) rows[i * Width] = next[i];
+  }
+}
+
+// Within each four lanes first, where x86 shuffles cheaply.
+OPINSUM_VECTOR void transpose(Vec (&rows)[kLanes]) {
+#pragma GCC unroll 4
+  for (int first = 0; first < kLanes; first += 4) transpose_pieces<1, 4>(rows + first);
+  if constexpr (kLanes > 4) {
+#pragma GCC unroll 4
+    for (int first = 0; first < 4; ++first) transpose_pieces<4, kLanes>(rows + first);
   }
 }
 
@@ -171,7 +189,9 @@ inline float sum_of_lanes(Vec v) {
   return fold_lanes(v, [](Vec a, Vec b) { return a + b; });
 }
 
-inline float max_of_lanes(Vec v) { return fold_lanes(v, at_least); }
+inline float max_of_lanes(Vec v) {
+  return fold_lanes(v, [](Vec a, Vec b) { return at_least(a, b); });
+}
 
 // Calls body(i, count) for each vector of a row. Inlined, so that only the last call pays for a partial one.
 template <class Body>
