@@ -105,7 +105,7 @@ def _in_registers(half: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def _load_weights(sources: tl.tuple, first: tl.tensor, DEPTH: tl.constexpr, RESIDENT: tl.constexpr) -> tl.tuple:
+def _load_weights(sources: tl.tuple, first: tl.tensor, DEPTH: tl.constexpr) -> tl.tuple:
     """-> for each matrix, high and low halves [SLICES,DEPTH/SLICES,UNITS], and the scale that all share."""
     k, floats, largest = _depths(first, DEPTH)[:, :, None], (), 0.0
     for index in tl.static_range(len(sources)):
@@ -116,8 +116,6 @@ def _load_weights(sources: tl.tuple, first: tl.tensor, DEPTH: tl.constexpr, RESI
     parts = ()
     for index in tl.static_range(len(sources)):
         high, low = halves(floats[index] * up)
-        if RESIDENT:  # two low halves are left to shared memory, or the registers would just overflow
-            high, low = _in_registers(high), low if index < 2 else _in_registers(low)
         parts += ((high, low, down),)
     return parts
 
@@ -137,7 +135,16 @@ def matrices(
     for index in tl.static_range(COUNT):
         start = weight + (tl.program_id(2) * COUNT + index).to(tl.int64) * H * H
         sources += ((start + unit, H, unit < H, H) if TRANSPOSED else (start + unit * H, 1, unit < H, H),)
-    return _load_weights(sources, 0, DEPTH, True) if RESIDENT else sources
+    if RESIDENT:
+        # The first few low halves are left to shared memory, or the registers would overflow.
+        IN_SHARED: tl.constexpr = 3 if TRANSPOSED else 2
+        loaded, held = _load_weights(sources, 0, DEPTH), ()
+        for index in tl.static_range(COUNT):
+            high, low, scale = loaded[index]
+            held += ((_in_registers(high), low if index < IN_SHARED else _in_registers(low), scale),)
+        return held
+    else:
+        return sources
 
 
 @triton.jit
@@ -187,7 +194,7 @@ def _add_products(
     up, down = half_scales(tl.max(largest, 2, keep_dims=True))
     for vector in tl.static_range(len(parts)):
         high, low = halves(vectors[vector] * up)
-        held, grown = weights[vector] if RESIDENT else _load_weights(weights[vector], first, DEPTH, False), ()
+        held, grown = weights[vector] if RESIDENT else _load_weights(weights[vector], first, DEPTH), ()
         for index in tl.static_range(len(sums)):
             if index < len(held):
                 right, right_low, scale = held[index]
