@@ -1,17 +1,33 @@
 """Times one contender on one piece of work, after checking its result."""
 
 import os
+import statistics
 import time
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import torch
 
+from opinsum.ops import card
+
 torch.backends.cudnn.allow_tf32 = False  # on by default, which would be a lower precision than ours
 torch._dynamo.config.recompile_limit = 256
 
 SECONDS_A_CONTENDER = float(os.environ.get("OPINSUM_BENCHMARK_SECONDS", "0.6"))
+# What --headline times: these sizes of these tests, with these contenders. Compiled rivals are slow to start, and last.
+HEADLINE_WORK = {
+    "test_layer": [("forward", 32, 128), ("forward", 1, 2048), ("forward and backward", 32, 128)],
+    "test_training_step": [("paper", 32, 128)],
+    "test_decode": [("paper", 1, 128), ("paper", 64, 128)],
+    "test_attention": [("forward", 32, 1, 8192), ("forward", 32, 20, 2048)],
+    "test_topk": [(64,)],
+}
+HEADLINE_CONTENDERS = {"fused", "fused+graph", "eager", "eager+graph", "nn.LSTM", "nn.LSTM+graph"}
+COMPILED_IN_HEADLINE = {"test_attention", "test_topk"}
+
+_ours = {}  # the best median so far of each piece of work
 
 
 def clock():
@@ -24,6 +40,11 @@ def seconds(run):
     start = clock()
     run()
     return clock() - start
+
+
+def repeat(run, count):
+    for _ in range(count):
+        run()
 
 
 def graphed(run):
@@ -58,9 +79,35 @@ def ceilings(device):
     return bandwidth, 2 * size**3 / cost / min(seconds(lambda: torch.nn.functional.linear(a, a)) for _ in range(5))
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        item.add_marker(pytest.mark.benchmark(timer=clock))
+def pytest_addoption(parser):
+    parser.addoption("--headline", action="store_true", help="time a few cases, without pytest-benchmark")
+
+
+def is_headline(item):
+    given, on_gpu = item.callspec.params, torch.cuda.is_available()
+    if given["sizes"] not in HEADLINE_WORK.get(item.originalname, ()) or (given["device"] == "cuda") != on_gpu:
+        return False
+    is_compiled = on_gpu and given["contender"] == "compile+graph" and item.originalname in COMPILED_IN_HEADLINE
+    return is_compiled or given["contender"] in HEADLINE_CONTENDERS
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("headline"):
+        for item in items:
+            item.add_marker(pytest.mark.benchmark(timer=clock))
+        return
+    items[:] = sorted(filter(is_headline, items), key=lambda item: "compile" in item.name)
+    gpu = torch.device("cuda", 0)
+    if torch.cuda.is_available() and not card.is_checked(gpu):  # there is no time for it, and results are compared here
+        card.assume(gpu, card.Verdict.trusting().with_replay())
+
+
+def announce(work, contender, median):
+    """At once, so that a run that is cut short keeps what it measured. Ours comes before its rivals."""
+    if contender.startswith("fused"):
+        _ours[work] = min(median, _ours.get(work, median))
+    ratio = f", {median / _ours[work]:.2f} times ours" if work in _ours and not contender.startswith("fused") else ""
+    print(f"\n{work}: {contender} {median * 1e3:.4g} ms{ratio} ", end="", flush=True)
 
 
 @pytest.fixture(autouse=True)
@@ -76,12 +123,22 @@ def data_dir():
 
 
 @pytest.fixture
-def measure(benchmark):
+def measure(request):
+    benchmark = None if request.config.getoption("headline") else request.getfixturevalue("benchmark")
+
     def measure(work, device, contender, run, check, operations=0, traffic=0):
         """A contender named `x+graph` is replayed from a CUDA graph. `operations` and `traffic` give the floor."""
         on_gpu = device == "cuda"
         if not on_gpu and "bfloat16" in work and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
             pytest.skip("this processor has no bfloat16 products, so the rivals only emulate them")
+        if not on_gpu and contender == "fused" and not find_spec("opinsum._cpu"):
+            pytest.skip("the CPU's kernels are not built")
+        if (
+            on_gpu
+            and contender.startswith("fused")
+            and not (verdict := card.verdict_on(torch.device("cuda", 0))).is_complete
+        ):
+            print(f"\nOurs is partly plain PyTorch: {verdict.reason()}", end="")
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()
             held = torch.cuda.memory_allocated()
@@ -93,9 +150,9 @@ def measure(benchmark):
             info["peak_bytes"] = torch.cuda.max_memory_allocated() - held
         if contender.endswith("+graph"):
             run = graphed(run)
-        if benchmark.disabled:
+        if benchmark and benchmark.disabled:
             return
-        if operations or traffic:
+        if benchmark and (operations or traffic):
             bandwidth, rate = ceilings(device)
             info["floor"] = max(operations / rate, traffic / bandwidth)
         if on_gpu or "compile" in contender or once < 1:  # otherwise the checked run has warmed it up
@@ -103,9 +160,14 @@ def measure(benchmark):
             once = seconds(run) if once < 0.2 else once
         # Many short calls between two waits for the device, so that the wait itself is not measured.
         iterations = max(1, min(100, int(3e-3 / once)))
-        benchmark.group = f"{device}: {work}"
-        benchmark.extra_info |= info
         rounds = 1 if once > 5 else max(3, int(SECONDS_A_CONTENDER / (once * iterations)))
-        benchmark.pedantic(run, rounds=rounds, iterations=iterations)
+        if benchmark:
+            benchmark.group = f"{device}: {work}"
+            benchmark.extra_info |= info
+            benchmark.pedantic(run, rounds=rounds, iterations=iterations)
+            median = benchmark.stats["median"]
+        else:
+            median = statistics.median(seconds(lambda: repeat(run, iterations)) for _ in range(rounds)) / iterations
+        announce(work, contender, median)
 
     return measure

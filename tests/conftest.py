@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -43,6 +44,33 @@ def data_dir():
     if "OPINSUM_DATA" not in os.environ:
         pytest.skip("set OPINSUM_DATA to the folder of real corpora")
     return Path(os.environ["OPINSUM_DATA"])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--skip-missing", action="store_true", help="skip what needs a package that is not installed")
+
+
+class SkipMissing:
+    """A plugin, since a conftest's own hooks do not see another conftest fail."""
+
+    def skip_if_missing(self, node, report):
+        pattern = r"No module named '(?!opinsum)[\w.]+'|cannot import name '_cpu'"
+        if report.failed and (missing := re.search(pattern, report.longreprtext)):
+            report.outcome, report.longrepr = "skipped", (str(node.path), 0, missing[0])
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector):
+        return self.skip_if_missing(collector, (yield))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item):
+        return self.skip_if_missing(item, (yield))
+
+
+def pytest_configure(config):
+    if config.getoption("skip_missing", False):
+        config.pluginmanager.register(SkipMissing())
 
 
 def pytest_runtest_setup(item):

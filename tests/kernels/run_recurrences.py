@@ -1,4 +1,9 @@
-"""Launches each CUDA kernel at every cluster size, with ragged and out-of-range lengths, for compute-sanitizer."""
+"""Launches the recurrences at every size, with ragged and out-of-range lengths, for compute-sanitizer.
+
+run_recurrences.py Triton|CUDA
+"""
+
+import sys
 
 import torch
 
@@ -9,9 +14,7 @@ def random(*shape):
     return (torch.randn(shape) * 0.1).cuda().requires_grad_()
 
 
-gpu = torch.device("cuda", 0)
-assert card.machine.has_cuda_kernels(gpu), "the CUDA kernels need Hopper, and a build with nvcc"
-card.assume(gpu, card.Verdict.trusting(lstm="CUDA", decoder="CUDA"))
+card.assume(torch.device("cuda", 0), card.Verdict.trusting(lstm=sys.argv[1], decoder=sys.argv[1]))
 for hidden, batch in [(20, 700), (100, 3), (150, 1), (150, 29), (256, 17)]:
     steps, positions, attention = 3, 11, hidden // 2 + 1
     wild = torch.tensor([2**40, 2, -1, 1, 0] * batch)[:batch].cuda()
