@@ -91,10 +91,13 @@ def is_headline(item):
     return is_compiled or given["contender"] in HEADLINE_CONTENDERS
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("headline"):
         for item in items:
             item.add_marker(pytest.mark.benchmark(timer=clock))
+            if "measure" in item.fixturenames and "benchmark" not in item.fixturenames:
+                item.fixturenames.append("benchmark")  # or --benchmark-only would skip it
         return
     items[:] = sorted(filter(is_headline, items), key=lambda item: "compile" in item.name)
     gpu = torch.device("cuda", 0)

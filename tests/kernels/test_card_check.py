@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -107,6 +108,28 @@ def test_a_busy_card_and_a_damaged_cache_are_tried_again(hopper):
     hopper.set_fates({})
     assert hopper.in_a_new_process().is_complete
     assert hopper.visits()[TRIALS - 1 :] == ["loss", "replay"]
+
+
+def test_info_shows_and_renews_the_verdict(hopper, monkeypatch, run):
+    h100 = SimpleNamespace(name="H100", major=9, minor=0, total_memory=2**36)
+    for name, answer in {"device_count": 1, "get_device_name": "H100", "get_device_properties": h100}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    hopper.set_fates({"lstm CUDA": "wrong"})
+    assert "lstm CUDA was wrong" in " ".join(run("info")[1].split())
+    hopper.set_fates({"lstm CUDA": 0.002})
+    shown = " ".join(run("info", "--recheck")[1].split())
+    assert "lstm CUDA passed, 2.00 ms" in shown and "lstm cuda CUDA up to 256 units, else Triton" in shown
+
+
+def test_another_card_or_driver_has_another_verdict(monkeypatch):
+    pytest.importorskip("triton")
+    identities = set()
+    for name, driver in [("H100", "580"), ("H100", "580"), ("H100", "590"), ("H200", "580")]:
+        gpu = SimpleNamespace(name=name, multi_processor_count=132)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _, gpu=gpu: gpu)
+        monkeypatch.setattr(machine, "driver_version", lambda driver=driver: driver)
+        identities.add(machine.identity(GPU))
+    assert len(identities) == 3
 
 
 def test_a_short_job_stays_on_the_cpu(hopper):
