@@ -84,8 +84,10 @@ def pytest_addoption(parser):
 
 
 def is_headline(item):
+    if item.originalname not in HEADLINE_WORK:
+        return False
     given, on_gpu = item.callspec.params, torch.cuda.is_available()
-    if given["sizes"] not in HEADLINE_WORK.get(item.originalname, ()) or (given["device"] == "cuda") != on_gpu:
+    if given["sizes"] not in HEADLINE_WORK[item.originalname] or (given["device"] == "cuda") != on_gpu:
         return False
     is_compiled = on_gpu and given["contender"] == "compile+graph" and item.originalname in COMPILED_IN_HEADLINE
     return is_compiled or given["contender"] in HEADLINE_CONTENDERS
