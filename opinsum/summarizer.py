@@ -10,8 +10,9 @@ from opinsum.batching import batches, chunks
 from opinsum.corpus import Cluster
 from opinsum.corpus.cluster import as_kind
 from opinsum.devices import resolve_device
+from opinsum.fused import quantize
 from opinsum.model.seq2seq import Seq2Seq
-from opinsum.points import Consensus, count, named_by_rule
+from opinsum.points import Consensus, count
 from opinsum.reading import Reader, bundled_reader, read_subjects
 from opinsum.summary import Summary
 from opinsum.text import TokenizedCorpus
@@ -21,6 +22,8 @@ from opinsum.writing.abstractive.folder import BUNDLED, read_model, write_model
 from opinsum.writing.abstractive.writer import AbstractiveWriter
 from opinsum.writing.composed import ComposedWriter
 from opinsum.writing.extractive import ExtractiveWriter
+from opinsum.writing.from_points.network import bundled_network
+from opinsum.writing.from_points.writer import PointWriter
 from opinsum.writing.protocol import Writer, write_with
 
 
@@ -32,10 +35,12 @@ class Summarizer:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None, device: str | torch.device = "auto") -> "Summarizer":
-        """The model in a folder, or the bundled one."""
+        """The model in a folder, or the bundled one, which on a CPU searches in int8."""
         device = resolve_device(device)
         model, preprocessor, settings = read_model(BUNDLED if path is None else Path(path))
-        return cls(model.to(device), preprocessor, settings)
+        return cls(
+            quantize(model) if path is None and device.type == "cpu" else model.to(device), preprocessor, settings
+        )
 
     def save(self, path: str | os.PathLike[str], half: bool = False) -> None:
         """Write the model into a folder, replacing the one there whole or not at all. `half` stores float16."""
@@ -55,10 +60,11 @@ class Summarizer:
 
     def summarize_all(self, clusters: Iterable[Cluster]) -> Iterator[Summary]:
         """A summary for each cluster, in order. Clusters are taken a batch at a time, so memory stays level."""
-        reader = bundled_reader(self.model.output_bias.device)
-        writers: list[Writer] = [self._abstractive(reader), ComposedWriter(), ExtractiveWriter()]
+        device = self.model.output_bias.device
+        reader, from_points = bundled_reader(device), PointWriter(bundled_network(device))
+        writers: list[Writer] = [self._abstractive(reader), from_points, ComposedWriter(), ExtractiveWriter()]
         for batch in batches(clusters):
-            subjects = [named_by_rule(subject) for subject in _read_and_count(reader, batch)]
+            subjects = from_points.name_points(list(read_and_count(reader, batch)))
             for subject, written in zip(subjects, write_with(writers, subjects), strict=True):
                 points = [finding.point for finding in subject.findings]
                 counts = subject.opinions, points, subject.rated, subject.unreadable
@@ -72,7 +78,7 @@ class Summarizer:
         return AbstractiveWriter(self.model, self.preprocessor, self.settings, reader)
 
 
-def _read_and_count(reader: Reader, batch: list[Cluster]) -> Iterator[Consensus]:
+def read_and_count(reader: Reader, batch: list[Cluster]) -> Iterator[Consensus]:
     """Every subject's first chunk, which is its sample, is read in one go. The others are read and let go in turn."""
     parts = [chunks(distinct_reviews(cluster.units)) for cluster in batch]
     samples = read_subjects(reader, [next(own) for own in parts])

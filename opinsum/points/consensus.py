@@ -8,16 +8,16 @@ from itertools import islice
 import numpy as np
 
 from opinsum.corpus import Cluster
-from opinsum.points.grouping import Centres, Group
+from opinsum.points.grouping import Centres, Group, Members
 from opinsum.points.naming import Name, name_by_rule
 from opinsum.points.quoting import choose_quotes
-from opinsum.points.remarks import Finder, OpinionFinder, StatementFinder
+from opinsum.points.remarks import AnswerFinder, ArgumentFinder, Finder, OpinionFinder
 from opinsum.points.sides import clear_majority, sides_of, split, stars_of
 from opinsum.reading import Reader, ReadReviews
 from opinsum.summary import Opinions, Point, Stance
 
 MOST_POINTS = 20
-_VERDICT_TOPIC, _MOST_VERDICTS = "overall", 0.3
+VERDICT_TOPIC, _MOST_VERDICTS = "overall", 0.3
 LEAST_REVIEWS, LEAST_SHARE = 2, 0.005
 _STANCES: dict[int, Stance] = {1: "positive", -1: "negative", 0: "neutral"}
 
@@ -91,9 +91,9 @@ class Consensus:
 def count(reader: Reader, cluster: Cluster, sample: ReadReviews, rest: Iterable[ReadReviews] = ()) -> Consensus:
     stars = stars_of(cluster)
     is_argued = cluster.kind == "arguments" or (np.isnan(stars).all() and sample.seems_argued)
-    tally = _Tally(cluster, sample, StatementFinder(sample, True) if is_argued else OpinionFinder(reader, sample))
+    tally = _Tally(cluster, sample, ArgumentFinder(sample) if is_argued else OpinionFinder(reader, sample))
     if not is_argued and not len(tally.centres.sides):  # answers that take no side, such as "pizza", may still agree
-        tally = _Tally(cluster, sample, StatementFinder(sample, False))
+        tally = _Tally(cluster, sample, AnswerFinder())
     for read in rest:
         tally.add(read)
     sides = sides_of(stars, tally.by_text)
@@ -105,20 +105,18 @@ class _Tally:
     """The units in each group, and each unit's side by its text, over all the reviews that have been added."""
 
     def __init__(self, cluster: Cluster, sample: ReadReviews, finder: Finder) -> None:
-        self.sample, self.finder, self.remarks = sample, finder, finder.find(sample)
-        review = sample.review_of_clause[self.remarks.first]
-        self.centres = Centres.among(self.remarks, sample.voices[review], finder.alike)
-        self.group, self.likeness = self.centres.assign(self.remarks)
+        self.sample, self.finder, remarks = sample, finder, finder.find(sample)
+        self.centres = Centres.among(remarks, sample.voices[sample.review_of_clause[remarks.first]], finder)
+        self.members = self.centres.assign(remarks)  # of the sample
         self.units: list[set[int]] = [set() for _ in self.centres.sides]
         self.by_text, self.voices, self.unreadable = np.full(len(cluster.units), np.nan), 0, 0
-        self._count(sample, self.group, review)
+        self._count(sample, self.members)
 
     def add(self, read: ReadReviews) -> None:
-        remarks = self.finder.find(read)
-        self._count(read, self.centres.assign(remarks)[0], read.review_of_clause[remarks.first])
+        self._count(read, self.centres.assign(self.finder.find(read)))
 
-    def _count(self, read: ReadReviews, groups: np.ndarray, reviews: np.ndarray) -> None:
-        for group, review in zip(groups[groups >= 0].tolist(), reviews[groups >= 0].tolist(), strict=True):
+    def _count(self, read: ReadReviews, members: Members) -> None:
+        for group, review in zip(members.group.tolist(), read.review_of_clause[members.clause].tolist(), strict=True):
             self.units[group].update(read.reviews[review].voices)
         copies = np.array([len(review.units) for review in read.reviews], dtype=int)
         self.by_text[[unit for review in read.reviews for unit in review.units]] = np.repeat(read.stances, copies)
@@ -127,16 +125,16 @@ class _Tally:
 
 
 def _largest_groups(reader: Reader, tally: _Tally) -> Iterator[Group]:
-    least = max(LEAST_REVIEWS, LEAST_SHARE * tally.voices)
+    least, members = max(LEAST_REVIEWS, LEAST_SHARE * tally.voices), tally.members
     for number in sorted(range(len(tally.units)), key=lambda number: -len(tally.units[number])):
-        rows, side = np.flatnonzero(tally.group == number), int(tally.centres.sides[number])
+        rows, side = np.flatnonzero(members.group == number), int(tally.centres.sides[number])
         if len(tally.units[number]) < least or not len(rows):
             continue
-        rows = rows[np.argsort(-tally.likeness[rows].round(4), kind="stable")]
-        group = Group(side, sorted(tally.units[number]), tally.remarks.first[rows], tally.likeness[rows])
+        rows = rows[np.argsort(-members.likeness[rows].round(4), kind="stable")]
+        group = Group(side, sorted(tally.units[number]), members.clause[rows], members.likeness[rows])
         if side:
             group = with_topic(reader, tally.sample, group)
-        if group.topic != _VERDICT_TOPIC or group.sureness < _MOST_VERDICTS:
+        if group.topic != VERDICT_TOPIC or group.sureness < _MOST_VERDICTS:
             yield group
 
 

@@ -1,16 +1,17 @@
 """Remarks to groups that say the same thing, on the same side."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from opinsum.points.remarks import Remarks
+from opinsum.points.remarks import Finder, Remarks
 from opinsum.text.arrays import count_pairs
 
 _MOST_COMPARED = 1500  # remarks of one side; every pair of them is compared
-_FAIR_SAMPLE = 60
+_FAIR_SAMPLE = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +31,24 @@ class Group:
         return np.sort(self.clauses)[:_FAIR_SAMPLE]
 
 
+class Members(NamedTuple):
+    """A row for each remark in each group: its first clause, the group, and its likeness to it."""
+
+    clause: np.ndarray
+    group: np.ndarray
+    likeness: np.ndarray
+
+
 @dataclass(frozen=True)
 class Centres:
     """A centre is its group's mean vector, so its product with a remark is their mean likeness."""
 
     vectors: np.ndarray
     sides: np.ndarray
-    alike: float
+    finder: Finder
 
     @classmethod
-    def among(cls, remarks: Remarks, voices: np.ndarray, alike: float) -> "Centres":
+    def among(cls, remarks: Remarks, voices: np.ndarray, finder: Finder) -> "Centres":
         """By average linkage. `voices` is how many times each remark counts."""
         centres, sides = [remarks.vectors[:0]], []
         for side in np.unique(remarks.side):
@@ -47,16 +56,16 @@ class Centres:
             vectors, group = remarks.vectors[rows], np.zeros(1, int)
             if len(rows) > 1:
                 distances = squareform(1 - vectors @ vectors.T, checks=False).clip(0)
-                group = fcluster(linkage(distances, "average"), 1 - alike, "distance") - 1
+                group = fcluster(linkage(distances, "average"), 1 - finder.alike, "distance") - 1
             means = count_pairs(
                 group, np.arange(len(rows)), (group.max() + 1, len(rows)), 1 / np.bincount(group)[group]
             )
             centres.append((means @ vectors)[np.bincount(group, voices[rows]) > 1])
             sides += [side] * len(centres[-1])
-        return cls(np.concatenate(centres), np.array(sides, dtype=int), alike)
+        return cls(np.concatenate(centres), np.array(sides, dtype=int), finder)
 
-    def assign(self, remarks: Remarks) -> tuple[np.ndarray, np.ndarray]:
-        """Each remark's group, or -1 if it is like none, and its likeness to it."""
+    def assign(self, remarks: Remarks) -> Members:
         likeness = np.where(remarks.side[:, None] == self.sides, remarks.vectors @ self.vectors.T, -1)
-        likeness = np.pad(likeness, ((0, 0), (1, 0)), constant_values=self.alike)
-        return likeness.argmax(1) - 1, likeness.max(1)
+        least = np.maximum(likeness.max(1, initial=-1) - self.finder.tie, self.finder.alike)
+        rows, groups = np.nonzero(likeness >= least[:, None])
+        return Members(remarks.first[rows], groups, likeness[rows, groups])

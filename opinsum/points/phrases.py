@@ -16,13 +16,14 @@ _DEGREE = frozenset(
     somewhat fairly most more much way also still truly completely the""".split()  # noqa: SIM905
 )
 # They say that a thing is good or bad, and not how.
-_VERDICTS = frozenset(
+VERDICTS = frozenset(
     """good great best better nice excellent amazing awesome fantastic wonderful perfect superb fine ok okay decent love
     loved loves like liked enjoy enjoyed thanks thank recommend bad worst worse poor terrible horrible awful hate
-    disappointed disappointing sucks problem problems issue issues happy pleased well""".split()  # noqa: SIM905
+    disappointed disappointing sucks problem problems issue issues happy pleased well strong terrific solid weak
+    brilliant outstanding stellar impressive""".split()  # noqa: SIM905
 )
 _LINKS = frozenset("is are was were be been it's they're".split())  # noqa: SIM905
-_NOUNS = (Tag.NOUN, Tag.PLURAL, Tag.NAME)
+NOUNS = (Tag.NOUN, Tag.PLURAL, Tag.NAME)
 
 
 class Phrase(NamedTuple):
@@ -35,7 +36,7 @@ class Phrase(NamedTuple):
 
     @property
     def is_bare_verdict(self) -> bool:
-        return all(word in _VERDICTS or word in STOP_WORDS for word in self.words.split())
+        return all(word in VERDICTS or word in STOP_WORDS for word in self.words.split())
 
 
 def phrases(read: ReadReviews, clauses: np.ndarray) -> Iterator[Phrase]:
@@ -74,7 +75,7 @@ def _form(words: list[str], tags: list[int]) -> Form:
     if first == Tag.VERB or (words[0] in NEGATIONS and "'" in words[0]):
         # Only "boils fast" and "broke" can follow their target; "love" and "waited" are the writer's own doing.
         return "verb" if words[0].endswith("s") or words[0] in ("doesn't", "does", "stopped", "broke") else ""
-    if tags[-1] in _NOUNS and "to" not in words:
+    if tags[-1] in NOUNS and "to" not in words:
         return "noun" if len(words) > 1 or tags[-1] == Tag.PLURAL else ""
     if first in (Tag.ADJECTIVE, Tag.PARTICIPLE) or (
         first == Tag.ADVERB and tags[-1] in (Tag.ADJECTIVE, Tag.PARTICIPLE)

@@ -1,5 +1,9 @@
-"""The things that reviews say, as vectors whose products tell how alike two are."""
+"""The things that reviews say, as vectors whose products tell how alike two are.
 
+The weights and thresholds were tuned on the development subjects.
+"""
+
+from collections import Counter
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,30 +11,31 @@ import numpy as np
 
 from opinsum.reading import Reader, ReadReviews
 from opinsum.text.arrays import count_pairs
+from opinsum.text.words import is_content, root
 
-# These were tuned on the development subjects.
 _MOST_VERDICT = 0.7
-_OPINION_WEIGHTS = {"topic": 1.0, "named topics": 1.0, "target": 0.6, "meaning": 0.3}
-_ALIKE_OPINIONS = 0.43
-_ALIKE_STATEMENTS, _ALIKE_AMONG_MANY = 0.45, 0.0
-_ALIKE_ANSWERS = 0.8
-_FEW_STATEMENTS = 8
+_TOPIC_SOFTNESS, _MEANING_WEIGHT = 1.5, 0.55
+_FEW = 8  # remarks; what so few have in common may be their point, and not their subject
+_MOST_WORDS = 500
 
 
 @dataclass(frozen=True)
 class Remarks:
-    """A row for each. A remark is a run of clauses, from `first` up to `end`; its side is 1, -1 or 0."""
+    """A row for each: the clause at which it begins, its side (1, -1 or 0) and its vector."""
 
     first: np.ndarray
-    end: np.ndarray
     side: np.ndarray
     vectors: np.ndarray
 
 
 class Finder(Protocol):
-    """Made for one subject, from a sample of its reviews. Remarks make one point if they are `alike` on average."""
+    """Made for one subject, from a sample of its reviews.
+
+    Remarks make one point if they are `alike` on average. A remark makes each point within `tie` of its best.
+    """
 
     alike: float
+    tie: float
 
     def find(self, read: ReadReviews) -> Remarks: ...
 
@@ -38,51 +43,95 @@ class Finder(Protocol):
 class OpinionFinder:
     """Each clause that praises or blames something in particular. "I love it" is a verdict, and no point."""
 
-    alike = _ALIKE_OPINIONS
+    alike, tie = 0.44, 0.03
 
     def __init__(self, reader: Reader, sample: ReadReviews) -> None:
         self._reader, meanings = reader, unit(sample.reading.meaning[self._clauses(sample)])
-        self._usual = meanings.sum(0) / (len(meanings) + _FEW_STATEMENTS)
+        self._usual = meanings.sum(0) / (len(meanings) + _FEW)
+        # A target that mostly gets verdicts is the subject itself, and does not tell one point from another.
+        targets, judged = _target_words(sample, np.arange(len(sample.clauses))), sample.reading.verdict.tolist()
+        uses, verdicts = Counter(targets), Counter[str]()
+        for target, verdict in zip(targets, judged, strict=True):
+            verdicts[target] += verdict
+        self._weights = {word: max(0, 1 - 2 * verdicts[word] / (1 + count)) for word, count in uses.items()} | {"": 0}
 
     def find(self, read: ReadReviews) -> Remarks:
         reading, clauses = read.reading, self._clauses(read)
-        start, end = reading.target[clauses].T
-        parts = {
-            "topic": reading.topic[clauses],
-            "named topics": np.sqrt(self._reader.topic_shares(reading.topic[clauses])),
-            "target": unit(read.word_vectors[read.clauses.tokens[end - 1]]) * (end > start)[:, None],
-            "meaning": unit(unit(reading.meaning[clauses]) - self._usual),
-        }
-        vectors = unit(np.hstack([weight**0.5 * parts[name] for name, weight in _OPINION_WEIGHTS.items()]))
-        return Remarks(clauses, clauses + 1, read.clause_sides[clauses], vectors)
+        weights = np.array([self._weights.get(word, 1) for word in _target_words(read, clauses)], np.float32)
+        parts = [
+            reading.topic[clauses],
+            np.sqrt(self._reader.topic_shares(reading.topic[clauses] / _TOPIC_SOFTNESS)),
+            unit(read.word_vectors[read.clauses.tokens[reading.target[clauses, 1] - 1]]) * weights[:, None],
+            unit(unit(reading.meaning[clauses]) - self._usual) * _MEANING_WEIGHT,
+        ]
+        return Remarks(clauses, read.clause_sides[clauses], unit(np.hstack(parts)))
 
     @staticmethod
     def _clauses(read: ReadReviews) -> np.ndarray:
         return np.flatnonzero((read.clause_sides != 0) & (read.reading.verdict < _MOST_VERDICT))
 
 
-class StatementFinder:
-    """Each sentence, on no side. Among many, what all have in common is the subject itself, and is taken away."""
+class AnswerFinder:
+    """Each sentence that is no mere verdict, on no side. Two make a point only if they mean nearly the same."""
 
-    def __init__(self, sample: ReadReviews, share_subject: bool) -> None:
-        meanings = self._meanings(sample)[1]
-        many = share_subject * len(meanings) / (len(meanings) + _FEW_STATEMENTS)
-        self._usual = many * meanings.sum(0) / max(len(meanings), 1)
-        self.alike = many * _ALIKE_AMONG_MANY + (1 - many) * _ALIKE_STATEMENTS if share_subject else _ALIKE_ANSWERS
+    alike, tie = 0.8, 0.0
 
     def find(self, read: ReadReviews) -> Remarks:
-        sentences, meanings = self._meanings(read)
-        first, end = (read.clauses.first_clauses[sentences + step] for step in (0, 1))
-        return Remarks(first, end, np.zeros(len(sentences), int), unit(meanings - self._usual))
+        sentences, meanings = _statements(read)
+        return Remarks(read.clauses.first_clauses[sentences], np.zeros(len(sentences), int), meanings)
 
-    @staticmethod
-    def _meanings(read: ReadReviews) -> tuple[np.ndarray, np.ndarray]:
-        clauses, reading = read.clauses, read.reading
-        adding = count_pairs(clauses.sentence, np.arange(len(clauses)), (len(clauses.sizes), len(clauses)))
-        says_more = adding @ ((read.clause_sides == 0) | (reading.verdict < _MOST_VERDICT)) > 0
-        has_words = np.array([any(map(str.isalpha, sentence)) for sentence in read.sentences], dtype=bool)
-        sentences = np.flatnonzero(says_more & has_words & read.readable[read.review_of_sentence])
-        return sentences, unit((adding @ reading.meaning)[sentences])
+
+class ArgumentFinder:
+    """Each sentence, by its meaning and its words. What many have in common is their subject, and is taken away."""
+
+    tie = 0.08
+
+    def __init__(self, sample: ReadReviews) -> None:
+        sentences, meanings = _statements(sample)
+        uses = Counter(word for words in _content(sample, sentences) for word in words)
+        shared = [(word, count) for word, count in uses.most_common(_MOST_WORDS) if count > 1]
+        self._columns = {word: column for column, (word, _) in enumerate(shared)}
+        self._rarity = np.log((1 + len(sentences)) / np.array([*(1 + count for _, count in shared), 2]))
+        many = len(sentences) / (len(sentences) + _FEW)
+        share = min(1, 1.1 * many) / max(len(sentences), 1)
+        self._usual = share * meanings.sum(0), share * self._wordings(sample, sentences).sum(0)
+        self.alike = max(0.02, 0.25 - 0.27 * many)
+
+    def find(self, read: ReadReviews) -> Remarks:
+        sentences, meanings = _statements(read)
+        vectors = unit(np.hstack([unit(meanings - self._usual[0]), self._wordings(read, sentences) - self._usual[1]]))
+        return Remarks(read.clauses.first_clauses[sentences], np.zeros(len(sentences), int), vectors)
+
+    def _wordings(self, read: ReadReviews, sentences: np.ndarray) -> np.ndarray:
+        """TF-IDF. A word that is not shared has no column, but lengthens the vector."""
+        counts = np.zeros((len(sentences), len(self._rarity)), np.float32)
+        for row, words in enumerate(_content(read, sentences)):
+            for word in words:
+                counts[row, self._columns.get(word, -1)] += 1
+        return unit(np.sqrt(counts) * self._rarity.astype(np.float32))[:, :-1]
+
+
+def _target_words(read: ReadReviews, clauses: np.ndarray) -> list[str]:
+    """The last word of each clause's target, or ""."""
+    words = read.small_words
+    return [words[end - 1] if end > start else "" for start, end in read.reading.target[clauses].tolist()]
+
+
+def _statements(read: ReadReviews) -> tuple[np.ndarray, np.ndarray]:
+    """The readable sentences that hold more than verdicts, and their meanings."""
+    clauses, reading = read.clauses, read.reading
+    adding = count_pairs(clauses.sentence, np.arange(len(clauses)), (len(clauses.sizes), len(clauses)))
+    says_more = adding @ ((read.clause_sides == 0) | (reading.verdict < _MOST_VERDICT)) > 0
+    has_words = np.array([any(map(str.isalpha, sentence)) for sentence in read.sentences], dtype=bool)
+    sentences = np.flatnonzero(says_more & has_words & read.readable[read.review_of_sentence])
+    return sentences, unit((adding @ reading.meaning)[sentences])
+
+
+def _content(read: ReadReviews, sentences: np.ndarray) -> list[list[str]]:
+    """The distinct roots of each sentence's content words."""
+    starts = read.clauses.sentence_starts
+    words = (read.small_words[starts[sentence] : starts[sentence + 1]] for sentence in sentences.tolist())
+    return [list(dict.fromkeys(root(word) for word in own if is_content(word))) for own in words]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

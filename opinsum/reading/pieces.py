@@ -36,4 +36,4 @@ def _spelt_out(word: str) -> str:
         return word.replace(" ", "")
     if len(word) == 1 and unicodedata.category(word) == "So":
         return unicodedata.name(word, "")
-    return unicodedata.normalize("NFKC", word).replace("’", "'").replace(" ", "")
+    return unicodedata.normalize("NFKC", word.encode(errors="replace").decode()).replace("’", "'").replace(" ", "")

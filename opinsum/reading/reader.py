@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from opinsum.fused import quantize
 from opinsum.reading.network import TOPIC_SHARPNESS, ReaderNetwork, Scores, span_ends
 from opinsum.reading.pieces import Pieces
 from opinsum.text.clauses import Clauses
@@ -86,9 +87,17 @@ class Reader:
         return Reading(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Reading)))
 
 
-@cache
 def bundled_reader(device: torch.device | str = "cpu") -> Reader:
-    return Reader.load(BUNDLED, device)
+    """Loaded once for each device. On a CPU its LSTM runs in int8."""
+    return _bundled_reader(str(device))
+
+
+@cache
+def _bundled_reader(device: str) -> Reader:
+    reader = Reader.load(BUNDLED, device)
+    if device == "cpu":
+        reader.network.lstm = quantize(reader.network.lstm)
+    return reader
 
 
 def _decide(scores: Scores, clauses: Clauses, first_token: int) -> Reading:

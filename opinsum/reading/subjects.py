@@ -14,8 +14,11 @@ from opinsum.reading.reader import Reader, Reading, bundled_reader
 from opinsum.text.arrays import offsets
 from opinsum.text.clauses import Clauses, small_form
 from opinsum.text.reviews import Review, sentences_of
+from opinsum.text.words import NEGATIONS
 
 UNSURE = 0.1  # a review whose log-odds are nearer to zero than this is mixed
+_NEGATION_REACH = 4  # tokens
+_SURE_OPINION = 0.55
 _CONTEXT = 0.3  # the most, in log-odds, that a review's side adds to a clause's
 _SURELY_ARGUED = 4.0  # log-odds, summed over the clauses
 
@@ -56,6 +59,15 @@ class ReadReviews:
         return np.array(small, dtype=object)[tokens].tolist()
 
     @cached_property
+    def negated(self) -> list[bool]:
+        """Whether each token closely follows a negation in its clause."""
+        places = np.arange(len(self.small_words))
+        negation = np.fromiter(map(NEGATIONS.__contains__, self.small_words), bool, len(places))
+        latest = np.maximum.accumulate(np.where(negation, places, -1))
+        in_clause = latest >= np.repeat(self.clauses.starts[:-1], self.clauses.lengths)
+        return (in_clause & ~negation & (places - latest <= _NEGATION_REACH)).tolist()
+
+    @cached_property
     def tags(self) -> list[int]:
         return self.reading.tags.tolist()
 
@@ -70,7 +82,7 @@ class ReadReviews:
     @cached_property
     def clause_sides(self) -> np.ndarray:
         """1, -1, or 0 for a clause that holds no opinion or cannot be read."""
-        return (np.sign(self.leanings) * (np.abs(self.leanings) > 0.5)).astype(int)
+        return (np.sign(self.leanings) * (np.abs(self.leanings) > _SURE_OPINION)).astype(int)
 
     @property
     def seems_argued(self) -> bool:

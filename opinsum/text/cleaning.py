@@ -8,8 +8,9 @@ from opinsum.text.splitting import split_sentences
 _OWNER = r"(?:business\ )?(?:owner|management|manager|developer|seller|host|hotel|property|company|business|team|brand)"
 _REPLY = re.compile(
     rf"""
-      \b(?:response|reply|answer)\ (?:from|by)\ (?:the\ )?{_OWNER}\b [^\n:.]{{0,40}} (?:[:\n]|\ [-–—]\ )
-    | \b(?:response|reply)\ from\ (?-i:[A-Z]) [^\n:]{{0,50}} :
+      (?<![a-z]\ )\b(?:response|reply|answer)\ (?:from|by)\ (?:the\ )?{_OWNER}\b [^\n:.]{{0,40}} (?:[:\n]|\ [-–—]\ )
+    | (?-i:Response|Reply)\ from\ (?:the\ )?{_OWNER}\b [^\n:.]{{0,40}} [:\n]
+    | \b(?-i:Response|Reply)\ from\ (?-i:[A-Z]) [^\n:]{{0,50}} :
     | \b{_OWNER} (?:['’]s)? \ (?:response|reply|replied|responded) (?:\ on\ [^\n:]{{4,20}})? \ ?:
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -44,6 +45,7 @@ _NOTE = re.compile(
       | (?:read|show|see)\ (?:more|less) | report\ abuse | date\ of\ (?:experience|stay|visit|travel):.{0,25}
       | (?:no\ (?:comments?|review|text)|there\ are\ no\ comments)\ (?:available|provided|given).{0,30}
       | (?:the|this)\ (?:user|guest|customer)\ did(?:n['’]t|\ not)\ (?:write|leave)\ a\ (?:review|comment).{0,40}
+      | the\ media\ could\ not\ be\ loaded | your\ browser\ does\ not\ support\ html5\ video
       | this\ is\ an\ automated\ posting | the\ (?:host\ canceled\ this\ reservation|reservation\ was\ canceled).{0,30}
       | i\ (?:received|got|was\ given)\ .{0,80}\ (?:exchange|return)\ for\ .{0,40}(?:review|opinion|feedback)
       | pros | cons | likes | dislikes

@@ -24,6 +24,7 @@ class SubjectRules:
     """Lists of words are strings, with spaces between. The defaults suit any subject."""
 
     marks: str = ""  # some reviews of such a subject use one of these words
+    rival_marks: str = ""  # and fewer use these, which belong to a subject that is much like it
     topics: str = ""  # and most of their opinions are on these topics of the reader's
     maker: Cues = field(default_factory=Cues)
     chief_maker: Cues = field(default_factory=Cues)  # comes first among the makers, as a director does

@@ -57,6 +57,7 @@ _NUMBER = re.compile(
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|dozen|hundred|thousand|[mb]illion"
     r"|first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth)\b"
 )
+_INFLECTION = re.compile(r"(?<=\w{3})(?:ing|i?e[sd]|'s|e|y|(?<!s)s)$")
 
 
 def tokenize(text: str) -> list[str]:
@@ -78,6 +79,13 @@ def is_content(word: str) -> bool:
 
 def is_number(word: str) -> bool:
     return _NUMBER.search(word) is not None
+
+
+@lru_cache(maxsize=1 << 16)
+def root(word: str) -> str:
+    """A small word without its inflection: the same for "crash", "crashes" and "crashing". Far quicker than `stem`."""
+    bare = _INFLECTION.sub("", word)
+    return bare[:-1] if len(bare) > 3 and bare[-1] == bare[-2] else bare
 
 
 @cache

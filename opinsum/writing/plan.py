@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Literal
 
+import numpy as np
+
 from opinsum.points import Consensus, Finding
+from opinsum.text.words import is_content, root
 
 Amount = Literal["most", "many", "some", "few"]
 
@@ -13,6 +16,7 @@ _LEADING, _OPPOSING = 3, 2  # points of a side, at most
 _WORTH_NAMING = 0.3  # of the largest point on its side
 _WORTH_OPPOSING = 0.15  # of the largest point on the other side
 _MOST_EVIDENCE = 8
+_GENERAL = ("good", "great", "poor", "problems")
 
 
 @dataclass(frozen=True)
@@ -35,18 +39,25 @@ def amount_of(reviews: int, voices: int) -> Amount:
 
 def plan(subject: Consensus) -> list[Part]:
     """The larger side first, and the other if it is large too. Empty if the points cannot speak for the subject."""
-    return parts_of(subject.findings, subject.voices, subject.majority) if subject.is_readable else []
+    if not subject.is_readable:
+        return []
+    balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
+    is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > np.count_nonzero(~np.isnan(subject.sides))
+    return parts_of(subject.findings, subject.voices, subject.majority * is_most, balance / len(subject.sides))
 
 
-def parts_of(findings: Sequence[Finding], voices: int, majority: int) -> list[Part]:
+def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: float = 0.0) -> list[Part]:
+    """`majority` is the side of most reviews, or 0. `balance` is the share of positive ones less that of negative."""
     by_side = {side: [finding for finding in findings if finding.group.side == side] for side in (1, -1, 0)}
     if not findings or by_side[0]:
         return [_part(0, by_side[0], _LEADING, voices)] if findings and not majority else []
     weight = {side: sum(finding.point.reviews for finding in by_side[side][:_LEADING]) for side in (1, -1)}
-    side = majority or (1 if weight[1] > weight[-1] else -1)
+    side = majority or (1 if weight[1] * (1 + 2 * balance) > weight[-1] * (1 - 2 * balance) else -1)
     leading, opposing = by_side[side], by_side[-side]
-    if weight[side] < 0.5 * weight[-side]:
+    if majority and weight[side] < 0.5 * weight[-side]:
         return [Part(side, [], ["most"]), _part(-side, opposing, _OPPOSING, voices)]
+    if not leading:
+        return [_part(-side, opposing, _LEADING, voices)]
     parts = [_part(side, leading, _LEADING, voices)]
     if opposing and opposing[0].point.reviews >= _WORTH_OPPOSING * leading[0].point.reviews:
         parts.append(_part(-side, opposing, _OPPOSING, voices))
@@ -54,13 +65,18 @@ def parts_of(findings: Sequence[Finding], voices: int, majority: int) -> list[Pa
 
 
 def _part(side: int, findings: list[Finding], most: int, voices: int) -> Part:
-    """The largest points, of different topics."""
+    """The largest points, of different topics and about different things."""
     chosen: list[Finding] = []
     for finding in findings:
-        is_new = not any(finding.point.topic and finding.point.topic == other.point.topic for other in chosen)
+        is_new = not side or all(_kinds(finding).isdisjoint(_kinds(other)) for other in chosen)
         if len(chosen) < most and is_new and finding.point.reviews >= _WORTH_NAMING * findings[0].point.reviews:
             chosen.append(finding)
     return Part(side, chosen, [amount_of(finding.point.reviews, voices) for finding in chosen])
+
+
+def _kinds(finding: Finding) -> set[str]:
+    words = [word for word in finding.point.text.split() if is_content(word) and word not in _GENERAL]
+    return {f"topic {finding.point.topic or finding.point.text}", *map(root, words)}
 
 
 def evidence_for(findings: list[Finding]) -> list[str]:

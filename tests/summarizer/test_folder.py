@@ -129,3 +129,15 @@ def test_no_model_and_no_such_device(tmp_path):
 
 def test_the_bundled_model_is_small():
     assert 0 < sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 25e6
+
+
+def test_a_format_1_model_opens_whole_with_the_rules_that_it_was_trained_under(bundled, films, tmp_path):
+    bundled.save(tmp_path, half=True)
+    description = json.loads((tmp_path / "model.json").read_text()) | {"format_version": 1}
+    del description["rules"], description["settings"]["whole_units"], description["settings"]["keep_order"]
+    (tmp_path / "model.json").write_text(json.dumps(description))
+    loaded = Summarizer.load(tmp_path, "cpu")
+    assert loaded.settings == bundled.settings
+    assert loaded.preprocessor.vocabulary.rules == bundled.preprocessor.vocabulary.rules
+    assert all(map(torch.equal, loaded.model.parameters(), bundled.model.cpu().parameters()))
+    assert loaded.summarize(films[0].units, films[0].title).text.startswith(films[0].title)

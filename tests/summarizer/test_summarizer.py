@@ -37,7 +37,7 @@ HEADPHONES = [
     "The noise cancelling is great.",
     "Easy to pair and well made.",
 ]
-FRAME = "reviewers praise complain find say"
+FRAME = "reviewers praise love like enjoy appreciate complain criticize find say call consider report mention note cite"
 SPANISH = [f"Una película {word} con un reparto excelente." for word in ("bella", "tierna", "rara", "viva", "sabia")]
 
 

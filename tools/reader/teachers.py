@@ -4,11 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 import onnxruntime
-import spacy
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
-from spacy.tokens import Doc
 from tokenizers import Tokenizer
 
 from opinsum.reading.network import SIZE, Tag
@@ -71,6 +69,9 @@ def meanings(texts: list[str]) -> np.ndarray:
 
 def tags(texts: list[str], model: str) -> np.ndarray:
     """One for each token of `Clauses.of(texts)`."""
+    import spacy  # not needed for MiniLM, which the benchmarks use too
+    from spacy.tokens import Doc
+
     clauses, tagger = Clauses.of(texts), spacy.load(model, enable=["tok2vec", "tagger"])
     documents = (Doc(tagger.vocab, clauses.spell(start, end)) for start, end in pairwise(clauses.sentence_starts))
     return np.array([_TAGS.get(token.tag_, Tag.OTHER) for document in tagger.pipe(documents) for token in document])

@@ -112,6 +112,11 @@ class Candidates:
             *(self._repeated(ids) if one_sentence else ()),
         ]
 
+    def ids_of(self, words: list[str]) -> list[int]:
+        """The ids in these hypotheses that are spelt with one of some small words at their end."""
+        used = np.unique(self.sentences.forms).tolist() if words else []
+        return [token for token in used if self._spell(token).lower().split()[-1] in words]
+
     def text(self, number: int) -> str:
         words = [self._spell(token) for token in self.hypotheses[number]]
         return render(words, self.encoding.corpus.titles[self.index])

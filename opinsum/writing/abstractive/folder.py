@@ -127,7 +127,8 @@ def _naming_damage(folder: Path) -> Iterator[None]:
 
 def _rules_of(description: dict[str, Any]) -> SubjectRules:
     if description["format_version"] == 1:  # every such model was trained under the film rules, whatever its subject
-        return replace(film_rules(), marks="", topics="")
+        learned_films = "film" in description["stems"][:3]
+        return film_rules() if learned_films else replace(film_rules(), marks="", topics="")
     return SubjectRules.from_json(description["rules"])
 
 

@@ -1,13 +1,16 @@
 """Whether some reviews are of the kind of subject that a model was made for."""
 
+from collections import Counter
+
 import numpy as np
 
 from opinsum.points import Consensus
 from opinsum.reading import Reader
 from opinsum.text.subject_rules import SubjectRules
 
-LEAST_MARKED = 0.08  # of the sentences
-LEAST_ON_TOPIC = 0.5  # of the opinions
+LEAST_MARKED = 0.12  # of the sentences
+LEAST_ON_TOPIC = 0.65  # of the opinions
+MOST_ARGUED = -1.5  # mean log-odds
 
 
 def is_about(rules: SubjectRules, subject: Consensus, reader: Reader) -> bool:
@@ -16,11 +19,12 @@ def is_about(rules: SubjectRules, subject: Consensus, reader: Reader) -> bool:
         return True
     if subject.is_argued or not subject.is_readable:
         return False
-    clauses, reading = subject.sample.clauses, subject.sample.reading
-    words, uses = np.unique(clauses.tokens, return_counts=True)
-    marks = set(rules.marks.split())
-    marked = uses[[clauses.words[word].lower() in marks for word in words.tolist()]].sum()
-    if marked <= LEAST_MARKED * len(clauses.sizes):
+    sample, reading = subject.sample, subject.sample.reading
+    uses = Counter(sample.small_words)
+    marked, rivals = (
+        [uses[word] for word in words.split() if word in uses] for words in (rules.marks, rules.rival_marks)
+    )
+    if sum(marked) <= max(LEAST_MARKED * len(sample.sentences), sum(rivals)) or reading.argues.mean() > MOST_ARGUED:
         return False
     on_topic = reader.topic_shares(reading.topic)[:, np.isin(reader.topics, rules.topics.split())].sum(1)
     return bool(np.average(on_topic, weights=reading.praise + reading.blame) >= LEAST_ON_TOPIC)

@@ -64,11 +64,11 @@ class AbstractiveWriter:
             rankings = [self._ranking(beam, sentiments[beam.index]) for beam in beams]
             texts = [self._well_formed(beam, ranking) for beam, ranking in zip(beams, rankings, strict=True)]
             chosen, pending = first_true(self.reader, [subjects[beam.index] for beam in beams], texts), []
-            for beam, ranking, text in zip(beams, rankings, chosen, strict=True):
+            for beam, ranking, (text, faults) in zip(beams, rankings, chosen, strict=True):
                 index = beam.index
                 if text:
                     yield index, Written(text, "abstractive", _evidence(subjects[index], corpus, index, text))
-                elif misused := beam.misused(ranking[0], settings.one_sentence):
+                elif misused := beam.misused(ranking[0], settings.one_sentence) + beam.ids_of(faults):
                     support.allowed[index, misused] = False  # a beam's hypotheses are so alike that they share a fault
                     pending.append(index)
             if not pending:

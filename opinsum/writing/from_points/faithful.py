@@ -1,0 +1,162 @@
+"""Whether the network's words say what its input says, and no more."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from opinsum.reading.network import Tag
+from opinsum.text.words import NEGATIONS, STOP_WORDS, is_content, root
+from opinsum.writing.from_points.excerpts import Word
+from opinsum.writing.plan import Part
+from opinsum.writing.protocol import MOST_WORDS
+
+
+def _roots(words: str) -> frozenset[str]:
+    return frozenset(map(root, words.split()))
+
+
+_LEAST_SHARE = 0.12  # of a point's remarks, for a word of its name
+_PRAISE = _roots("praise love like enjoy appreciate value happy pleased positive")
+_BLAME = _roots("complain complaints criticize criticism dislike fault unhappy disappointed frustrated negative")
+PEOPLE = {"reviewers", "customers", "users", "guests", "visitors", "passengers", "players", "readers", "owners"}
+PEOPLE |= {"employees", "diners"}
+_FRAME = _roots("find found say said call consider mention note report cite describe win earn draw") | {
+    *map(root, PEOPLE)
+}
+FRAME_ROOTS = _PRAISE | _BLAME | _FRAME
+_ANY_TARGET = frozenset({"good", "great", "poor"})
+_DENIALS = NEGATIONS | {"lack"}
+_WANTS = _roots("lack limited enough missing need wish free")
+_DESCRIBING = (Tag.ADJECTIVE, Tag.PARTICIPLE)
+_LAST_FUNCTION_WORDS = frozenset({"well", "up", "down", "off", "out", "enough", "in", "many"})
+_TAKE_NOUNS = _PRAISE | _BLAME | _roots("with for about has have report cite note mention")
+_TAKE_PREDICATES = _roots("find call consider describe say is are it")
+_TURNS = frozenset({"but", "though", "although", "while", "yet", "despite", ";"})
+_PAUSES = frozenset({",", "and", "with", "."})
+_AMOUNTS = {"few": 0, "some": 1, "others": 1, "many": 2, "most": 3}
+_LIMITS = NEGATIONS | {"too", "enough", "few", "less"}  # function words that change what is said
+
+
+class _Planned(NamedTuple):
+    roots: frozenset[str]
+    side: int
+    amount: int
+    is_noun: bool
+
+
+def is_borne_out(
+    name: list[str], remarks: list[list[Word]], shares: dict[str, float], spare: set[str], pairs: Collection[str]
+) -> bool:
+    """A whole phrase. Its words are general or usual in the remarks, and it joins none that nobody has joined."""
+    roots = [root(word) for word in name]
+    if not any(map(is_content, name)) or len(set(roots)) < len(roots) or any(word[0] == "<" for word in name):
+        return False
+    if name[-1] in STOP_WORDS - _LAST_FUNCTION_WORDS:
+        return False
+    if not all(own in spare or shares.get(own, 0) >= _LEAST_SHARE for own in roots):
+        return False
+    if name[0] in _DENIALS and sum(_denies(remark, roots[-1]) for remark in remarks) < _LEAST_SHARE * len(remarks):
+        return False
+    return all(f"{first} {second}" in pairs or _are_joined(first, second, remarks) for first, second in pairwise(name))
+
+
+def _denies(remark: list[Word], thing: str) -> bool:
+    return any(root(word.text) in _WANTS or (word.is_negated and root(word.text) == thing) for word in remark)
+
+
+def _are_joined(first: str, second: str, remarks: list[list[Word]]) -> bool:
+    """Whether a remark has the two words in a row, or says the first of the second. Any target may be good or poor."""
+    for remark in remarks:
+        targets = {root(word.text) for word in remark if word.is_target}
+        said = {word.text for word in remark if word.is_opinion and word.tag in _DESCRIBING and not word.is_negated}
+        if (
+            (root(second) in targets and (first in said or first in _ANY_TARGET))
+            or (second == "problems" and root(first) in targets and not first.endswith("s"))
+            or (first, second) in pairwise(word.text for word in remark)
+        ):
+            return True
+    return False
+
+
+def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> bool:
+    """Every point is named once, with its own words alone, on its side, and as held no more widely than it is."""
+    if len(words) > MOST_WORDS or words[-1] != "." or any(word[0] == "<" for word in words):
+        return False
+    if subject_noun and words.count(subject_noun) > 1:
+        return False
+    unnamed = [
+        _Planned(_meaning(phrase), part.side, _AMOUNTS[amount], finding.form == "noun")
+        for part in parts
+        for finding, amount in zip(part.findings, part.amounts, strict=False)
+        for _, phrase in _phrases(finding.point.text.lower().split())
+        if _meaning(phrase) - _ANY_TARGET
+    ]
+    general = FRAME_ROOTS | {root(subject_noun)}
+    sides, amount = [], _AMOUNTS["some"]
+    for stretch in _stretches(words):
+        taken: set[int] = set()
+        takes_nouns = False
+        for before, phrase in _phrases(stretch):
+            governors = [word for word in map(root, [before, *phrase]) if word in _TAKE_NOUNS | _TAKE_PREDICATES]
+            said = [word for last, word in pairwise(["", *phrase]) if word in _AMOUNTS and last != "too"]
+            amount = _AMOUNTS[said[0]] if said else amount
+            used = _meaning([word for word in phrase if word not in said])
+            point = next(
+                (point for point in unnamed if point.roots - _ANY_TARGET <= used <= point.roots | general), None
+            )
+            cues = used - point.roots if point else used
+            governors = [word for word in governors if not point or word not in point.roots]
+            takes_nouns = governors[-1] in _TAKE_NOUNS if governors else takes_nouns
+            taken |= {side for side, own in ((1, _PRAISE), (-1, _BLAME)) if cues & own}
+            if (
+                point
+                and amount <= point.amount
+                and (taken or point.roots <= used)
+                and (point.is_noun or not takes_nouns)
+            ):
+                unnamed.remove(point)
+                taken.add(point.side)
+            elif point or not used <= general:
+                return False
+        sides.append(sorted(taken))
+    return not unnamed and sorted(sides) == sorted([part.side] for part in parts)
+
+
+def _stretches(words: list[str]) -> list[list[str]]:
+    """The sentence cut where it turns from one side to the other."""
+    if words[0] in _TURNS:  # "Although some ..., most ..."
+        commas = [place for place, word in enumerate(words) if word == ","]
+        return [words[1 : commas[0]], words[commas[0] :]] if commas else []
+    return [list(run) for is_turn, run in groupby(words, _TURNS.__contains__) if not is_turn]
+
+
+def _phrases(words: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each with the pause before it."""
+    before = ""
+    for is_pause, run in groupby(words, _PAUSES.__contains__):
+        phrase = list(run)
+        if not is_pause:
+            yield before, phrase
+        before = phrase[-1]
+
+
+def _meaning(phrase: list[str]) -> frozenset[str]:
+    return frozenset(root(word) for word in phrase if is_content(word) or word in _LIMITS)
+
+
+def kept_places(claim: list[str], argument: list[Word]) -> list[int] | None:
+    """Where a claim's words stand in its argument, if it is a whole statement left by deleting no negation from it."""
+    words = [word.text for word in argument]
+    if len(claim) < 3 or not claim[0][0].isalnum() or not is_content(claim[-1]):
+        return None
+    best: list[int] | None = None
+    for start in (place for place, word in enumerate(words) if word == claim[0]):
+        rest = iter(range(start, len(words)))
+        places = [next((place for place in rest if words[place] == word), -1) for word in claim]
+        if places[-1] >= 0 and (best is None or places[-1] - places[0] < best[-1] - best[0]):
+            best = places
+    if best is None or sum(after > before + 1 for before, after in pairwise(best)) > 2:
+        return None
+    dropped = {word for place, word in enumerate(words[: best[-1]]) if place >= best[0] - 4 and place not in best}
+    has_verb = any(argument[place].tag == Tag.VERB for place in best)
+    return best if has_verb and not dropped & (NEGATIONS | {"if", "unless"}) else None
