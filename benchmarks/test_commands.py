@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import pytest
-from commands import command, has_summaries
+from commands import command, earlier_release, has_summaries
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "films.jsonl"
+from opinsum import Summarizer, read_clusters
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 # sumy's own tokeniser needs a download; this one is faster, and takes each review as a sentence.
 LEXRANK = """
@@ -31,17 +33,41 @@ def test_help(measure):
     measure("`opinsum --help`", "cpu", "fused", command("-m", "opinsum", "--help"), check)
 
 
+@pytest.mark.parametrize("contender", ["fused", "release 0.1.0"])
+def test_summarize_one_film(measure, tmp_path, contender):
+    path = tmp_path / "film.jsonl"
+    path.write_text((EXAMPLES / "films.jsonl").read_text().splitlines()[0])
+    folder = None if contender == "fused" else earlier_release()
+    run = command("-m", "opinsum", "summarize", path, "--format", "jsonl", folder=folder)
+    measure("`opinsum summarize`, 1 film", "cpu", contender, run, has_summaries(1))
+
+
 def test_summarize_the_example(measure):
-    run = command("-m", "opinsum", "summarize", EXAMPLE, "--format", "jsonl")
-    measure("`opinsum summarize`, 3 films", "cpu", "fused", run, has_summaries(3))
+    run = command("-m", "opinsum", "summarize", EXAMPLES / "kettles.csv", "--group", "kettle", "--format", "jsonl")
+    measure("`opinsum summarize`, 2 kettles", "cpu", "fused", run, has_summaries(2))
 
 
-@pytest.mark.parametrize("contender", ["fused", "sumy's LexRank"])
+@pytest.mark.parametrize("contender", ["fused", "release 0.1.0", "our LexRank", "sumy's LexRank"])
 def test_summarize_the_test_movies(measure, data_dir, contender):
-    movies = data_dir / "movies" / "test.jsonl.xz"
-    if contender == "fused":
-        run = command("-m", "opinsum", "summarize", movies, "--format", "jsonl")
-    else:
+    movies = data_dir.resolve() / "movies" / "test.jsonl.xz"
+    arguments = "-m", "opinsum", "summarize", movies, "--format", "jsonl"
+    if contender == "sumy's LexRank":
         pytest.importorskip("sumy")
         run = command("-c", LEXRANK, movies)
+    elif contender == "our LexRank":
+        run = command(*arguments, "--baseline", "lexrank")
+    else:
+        run = command(*arguments, folder=None if contender == "fused" else earlier_release())
     measure("`opinsum summarize`, 389 films", "cpu", contender, run, has_summaries(389))
+
+
+@pytest.mark.parametrize("reviews", [8, 100, 2000])
+def test_summarize_from_python(measure, data_dir, reviews):
+    summarizer = Summarizer.load(device="cpu")
+    units = [unit for cluster in read_clusters(data_dir / "reviews" / "fastfood.jsonl.xz") for unit in cluster.units]
+
+    def check(summary):
+        assert summary.points
+
+    work = f"`Summarizer.summarize`, {reviews:,} reviews"
+    measure(work, "cpu", "fused", lambda: summarizer.summarize(units[:reviews]), check)
