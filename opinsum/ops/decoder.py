@@ -4,17 +4,16 @@ At each of T steps the previous state queries the source, and the context joins 
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from opinsum.ops import attention, linear, lstm
-from opinsum.ops.dispatch import backend, kernel_op, register_gradient
+from opinsum.ops.dispatch import kernel_op, register_gradient
 from opinsum.ops.loops import Loop
 from opinsum.ops.lstm import Recurrent, Spans, State
-from opinsum.ops.modes import backward_needs_reference, is_symbolic, reference_gradients, runs_kernels
+from opinsum.ops.modes import backward_needs_reference, on_cpu_kernels, reference_gradients, runs_kernels
 
 
 class Memory(NamedTuple):
@@ -95,14 +94,7 @@ def _unrolled(word_gates: Tensor, *inputs: Any) -> tuple[Tensor, Tensor]:
     return _unroll(Stepper(Memory(*inputs[:3]), weights), word_gates)
 
 
-def _on_kernels(exact: bool, word_gates: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-    return decode(word_gates, Memory(*inputs[:3]), DecoderWeights(*inputs[3:]), exact)
-
-
 _reference_loop = Loop("decoder", _unrolled, decoder_shapes)
-_kernel_loops = {
-    exact: Loop(f"decoder {exact=}", partial(_on_kernels, exact), decoder_shapes) for exact in (True, False)
-}
 
 
 def reference(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: bool = True) -> tuple[Tensor, Tensor]:
@@ -114,15 +106,10 @@ def decode(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: b
     """word_gates [B,T,4H], the words' share of the gates -> states [B,T,H], attention weights [B,T,S]."""
     if not runs_kernels(word_gates):
         return reference(word_gates, memory, weights)
-    traced = is_symbolic(word_gates)
-    if traced and not word_gates.is_cpu:  # a GPU chooses its kernels by the sizes, which only the running graph knows
-        states, attention = _kernel_loops[exact].as_op(word_gates, *memory, *weights)
-        return states, attention
-    if not traced and not backend(word_gates).decoder_fits(memory.keys, weights.hh.shape[1]):
-        return _unroll(FusedStepper(memory, weights, exact), word_gates)
     values, operands = memory.values, weights._asdict()
-    if not traced and backend(word_gates).PROJECTS_VALUES:
+    if not on_cpu_kernels(word_gates):
         # With the values projected onto the gates beforehand, a step needs no product with the largest weight.
+        # A CPU is bound by arithmetic, and sources are longer than targets: it projects each step's context instead.
         values, operands["context"] = linear.linear(values, weights.context), None
     floats = [None if weight is None else weight.float() for weight in operands.values()]
     return _forward(word_gates.float(), memory.keys.float(), values.float(), memory.lengths, *floats, exact)[:2]
@@ -142,7 +129,7 @@ def decoder_forward(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
     """-> states; attention weights; queries [B,T,A]; contexts [B,T,D], weights @ values; tape [B,T,7H].
 
-    A backend that PROJECTS_VALUES gets no weight_context: its values, and so its contexts, are 4H wide already.
+    The GPU's backend gets no weight_context: its values, and so its contexts, are 4H wide already.
     """
     hidden = weight_hh.shape[1]
     widths = (hidden, keys.shape[1], keys.shape[2], values.shape[2], lstm.TAPE_FIELDS * hidden)

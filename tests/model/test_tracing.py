@@ -9,7 +9,6 @@ from torch.export import Dim
 from torch.utils._pytree import tree_leaves
 
 from opinsum import eager, fused, ops
-from opinsum.ops import decoder
 
 each_kind = pytest.mark.parametrize("kind", [fused, eager], ids=["fused", "eager"])
 
@@ -117,15 +116,6 @@ def small_model(kind=fused, **options):
 def test_a_compiled_model_serves_any_length(kind, options):
     batches = [model_batch([9, 4, 2], [1, 7, 3]), model_batch([3, 2], [2, 0]), model_batch([2, 30], [11, 12])]
     check_compiled(small_model(kind, **options), batches, "eager")
-
-
-def test_the_op_that_decodes_in_a_gpus_graph_has_the_kernels_gradients():
-    shapes = [(2, 3, 8), (2, 5, 3), (2, 5, 4), (3, 2), (3,), (8, 4), (8, 2), (6, 2)]
-    leaves = [torch.randn(shape, requires_grad=True) for shape in shapes]
-    inputs = *leaves[:3], torch.tensor([5, 2]), *leaves[3:]
-    results = decoder._kernel_loops[True].as_op(*inputs), decoder._unrolled(*inputs)
-    assert_same(*results)
-    assert_same(*(torch.autograd.grad(h.sum() + weights.square().sum(), leaves) for h, weights in results))
 
 
 def test_a_compiled_search_serves_any_length_and_checks_its_arguments():

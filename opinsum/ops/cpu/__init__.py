@@ -10,9 +10,6 @@ from opinsum import _cpu
 from opinsum.ops.cpu import layer, search
 from opinsum.ops.cpu.memory import recycling_last_output
 
-# A CPU is bound by arithmetic, and sources are longer than targets: it projects each step's context instead.
-PROJECTS_VALUES = False
-
 product = _cpu.product
 lstm_forward = recycling_last_output(_cpu.lstm_forward)
 lstm_backward = _cpu.lstm_backward
@@ -42,10 +39,6 @@ def adagrad_dense(
     steps = torch.zeros(len(parameters))  # only a decaying rate would read these
     tensors = map(list, (parameters, grads, squares, steps))
     adagrad(*tensors, fused=True, lr=float(rate), weight_decay=0, lr_decay=0, eps=eps, maximize=False)  # type: ignore[misc, arg-type]
-
-
-def decoder_fits(keys: Tensor, hidden: int) -> bool:
-    return True
 
 
 def describe() -> dict[str, str]:

@@ -6,9 +6,7 @@ from opinsum.kernels.attention_gradients import attention_backward, scores_backw
 from opinsum.kernels.topk import topk
 from opinsum.ops.gpu.products import loss_backward, loss_forward, product
 from opinsum.ops.gpu.recurrence import (
-    PROJECTS_VALUES,
     decoder_backward,
-    decoder_fits,
     decoder_forward,
     lstm_backward,
     lstm_forward,
@@ -16,7 +14,6 @@ from opinsum.ops.gpu.recurrence import (
 from opinsum.ops.gpu.search import BeamDecoder, WordChooser
 
 __all__ = [
-    "PROJECTS_VALUES",
     "BeamDecoder",
     "WordChooser",
     "adagrad_dense",
@@ -24,7 +21,6 @@ __all__ = [
     "attention_backward",
     "attention_forward",
     "decoder_backward",
-    "decoder_fits",
     "decoder_forward",
     "loss_backward",
     "loss_forward",

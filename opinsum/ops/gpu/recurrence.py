@@ -14,9 +14,6 @@ from opinsum.ops.card import verdict_on
 from opinsum.ops.card.verdict import CUDA, TRITON, WIDEST_CUDA
 from opinsum.ops.gpu.products import needs_float32
 
-# The decoder takes its values already multiplied by the context's weight, which would not fit on the chip.
-PROJECTS_VALUES = True
-
 
 @cache
 def _cuda() -> Any:
@@ -32,10 +29,6 @@ def _decoder_is_cuda(keys: Tensor, hidden: int) -> bool:
     batch, positions, attention = keys.shape
     passed = verdict_on(keys.device).kernels("decoder", max(hidden, attention) > WIDEST_CUDA)
     return passed[:1] == [CUDA] and (positions <= 2048 * batch or TRITON not in passed)
-
-
-def decoder_fits(keys: Tensor, hidden: int) -> bool:
-    return True
 
 
 def _launch(kernel: Any, *structs: tuple[Tensor | int | None, ...]) -> None:
