@@ -40,7 +40,7 @@ def attend(
     query: Tensor, keys: Tensor, values: Tensor, score_weight: Tensor, lengths: Tensor | None, bias: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """As `reference`, on the kernels, which read nothing past a length. The weights are float32."""
-    if not runs_kernels(query):
+    if not runs_kernels(query, "attention"):
         return _reference_with_any_padding(query, keys, values, score_weight, lengths, bias)
     # Only the GPU is bound by memory enough to gain from reading 16-bit keys and values as they are.
     stored = values.dtype if values.is_cuda else torch.float32

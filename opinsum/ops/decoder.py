@@ -104,7 +104,7 @@ def reference(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact
 
 def decode(word_gates: Tensor, memory: Memory, weights: DecoderWeights, exact: bool = True) -> tuple[Tensor, Tensor]:
     """word_gates [B,T,4H], the words' share of the gates -> states [B,T,H], attention weights [B,T,S]."""
-    if not runs_kernels(word_gates):
+    if not runs_kernels(word_gates, "decoder", torch.sym_max(*weights.query.shape)):
         return reference(word_gates, memory, weights)
     values, operands = memory.values, weights._asdict()
     if not on_cpu_kernels(word_gates):

@@ -41,7 +41,9 @@ def has_kernels(tensor: Tensor, op: str | None = None, width: int = 0) -> bool:
         return True
     # Kernels answer in float32, which a reference with 16-bit weights could not take.
     needs_all = op is None or tensor.dtype != torch.float32
-    return _has_passed(tensor.device, op, bool(width > WIDEST_CUDA), needs_all)
+    if width > WIDEST_CUDA:  # a branch, which turns a traced size into a constant
+        return _has_passed(tensor.device, op, True, needs_all)
+    return _has_passed(tensor.device, op, False, needs_all)
 
 
 def _has_passed(device: torch.device, op: str | None, wide: bool, needs_all: bool) -> bool:

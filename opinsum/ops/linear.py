@@ -13,7 +13,7 @@ reference = F.linear
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `F.linear`, but 16-bit inputs and autocast only round the operands: the result is float32."""
-    if not runs_kernels(inputs):
+    if not runs_kernels(inputs, "linear"):
         return reference(inputs, weight, bias)
     operands = weight.float(), None if bias is None else bias.float(), is_exact(inputs)
     if inputs.dim() == 2:  # a view costs a small call more than its arithmetic

@@ -21,7 +21,7 @@ def reference(features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -
 
 def target_log_probs(features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
     """log_softmax(features [N,F] @ weight [V,F].T + bias) at targets [N]; zero where the target is IGNORED."""
-    if not runs_kernels(features):
+    if not runs_kernels(features, "loss"):
         return reference(features, weight, bias, targets)
     return _forward(features.float(), weight.float(), bias.float(), targets, is_exact(features))[0]
 

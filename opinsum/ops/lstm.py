@@ -140,7 +140,7 @@ def lstm(
 
     With a state, two tensors [D,R,H], the final one is returned too. Without, sequences start from zeros.
     """
-    if not runs_kernels(gates):
+    if not runs_kernels(gates, "lstm", weights.weight_hh.shape[-1]):
         return reference(gates, weights, spans, state)
     # Only the CPU's kernels take diagonals, and an exported graph may later move to another device.
     if torch.compiler.is_exporting() or not on_cpu_kernels(gates):

@@ -35,9 +35,9 @@ def is_symbolic(tensor: Tensor) -> bool:
     return torch.compiler.is_compiling() or tensor.is_meta or isinstance(tensor, FakeTensor)
 
 
-def runs_kernels(tensor: Tensor) -> bool:
+def runs_kernels(tensor: Tensor, op: str | None = None, width: int = 0) -> bool:
     """Whether this call goes to a kernel, and not to the op's reference."""
-    return not tensor.is_meta and not needs_plain_ops() and has_kernels(tensor)
+    return not tensor.is_meta and not needs_plain_ops() and has_kernels(tensor, op, width)
 
 
 def on_cpu_kernels(tensor: Tensor) -> bool:

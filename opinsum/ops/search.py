@@ -142,7 +142,7 @@ def has_ended(beams: Beams) -> Tensor:
 
 
 def fused_beam_decoder(words: WordInput, memory: Memory, weights: DecoderWeights, exact: bool) -> BeamDecoder:
-    if is_symbolic(memory.keys) or not runs_kernels(words.weight):
+    if is_symbolic(memory.keys) or not runs_kernels(words.weight, "search"):
         return BeamDecoder(words, memory, weights, exact)
     words, weights = WordInput(*(x.float() for x in words)), DecoderWeights(*(x.float() for x in weights))
     return backend(words.weight).BeamDecoder(words, memory, weights, exact)
@@ -151,6 +151,6 @@ def fused_beam_decoder(words: WordInput, memory: Memory, weights: DecoderWeights
 def fused_word_chooser(
     weight: Tensor, bias: Tensor, source: Tensor, rules: Rules, width: int, exact: bool
 ) -> WordChooser:
-    if is_symbolic(source) or not runs_kernels(weight):
+    if is_symbolic(source) or not runs_kernels(weight, "search"):
         return WordChooser(weight, bias, source, rules, width, exact)
     return backend(weight).WordChooser(weight.float(), bias.float(), source, rules, width, exact)

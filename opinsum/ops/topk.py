@@ -44,7 +44,7 @@ def beam_topk(logits: Tensor, beam_scores: Tensor, k: int) -> Choices:
     if candidates >= 2**31:
         raise ValueError(f"beams times vocabulary must be under 2**31, not {candidates}")
     logits, beam_scores = logits.detach(), beam_scores.detach()
-    if not runs_kernels(logits):
+    if not runs_kernels(logits, "beam_topk"):
         return reference(logits, beam_scores, k)
     return _topk(logits if logits.is_cuda else logits.float(), beam_scores.float(), k)
 

@@ -188,6 +188,19 @@ def test_without_a_kernel_the_reference_runs_and_says_so_once(monkeypatch, caplo
     assert caplog.messages.count("Falling back on plain PyTorch on cpu: no Triton") == 1
 
 
+def test_only_the_op_that_failed_leaves_its_kernel_when_interpreted(interpreter, monkeypatch):
+    model, ids, lengths = fused.Seq2Seq(20, 8, 6, 5), torch.randint(6, 20, (2, 2)), torch.tensor([2, 1])
+    want = copy.deepcopy(model).double()(ids, lengths, ids, lengths)
+    passed = [result for result in card.Verdict.trusting().results if result.op not in ("lstm", "decoder")]
+    monkeypatch.setitem(check._verdicts, CPU, card.Verdict(passed))
+    monkeypatch.delattr("opinsum.ops.gpu.lstm_forward")
+    monkeypatch.delattr("opinsum.ops.gpu.decoder_forward")
+    assert_close(model(ids, lengths, ids, lengths), want)
+    monkeypatch.delattr("opinsum.ops.gpu.loss_forward")
+    with pytest.raises(AttributeError, match="loss_forward"):
+        model(ids, lengths, ids, lengths)
+
+
 def test_the_real_child_passes_a_right_kernel():
     assert check._try(CPU, "beam_topk", "Triton", card.Verdict.trusting()) == card.Result("beam_topk", "Triton")
 
