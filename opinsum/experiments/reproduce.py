@@ -1,6 +1,7 @@
 """All the experiments, from the corpora to a report."""
 
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -49,7 +50,7 @@ def reproduce(
 
     `seeds` replaces the size's number of them, and `settings` change the training of every generator.
     """
-    on_gpu = resolve_device(device).type == "cuda"
+    on_gpu = resolve_device(device, math.inf).type == "cuda"
     size = size or ("full" if on_gpu else "small")
     for kind, names, choices in (("size", [size], SIZES), ("experiment", only, EXPERIMENTS)):
         if unknown := [name for name in names if name not in choices]:

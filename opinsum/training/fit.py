@@ -15,8 +15,7 @@ import torch
 import torch.distributed as dist
 
 from opinsum.corpus import Cluster, read_clusters
-from opinsum.devices import resolve_device
-from opinsum.distributed import process_group, rank, world_size
+from opinsum.distributed import process_group, rank, training_device, world_size
 from opinsum.errors import OpinsumError
 from opinsum.exhaustion import memory_advice
 from opinsum.fused import Seq2Seq
@@ -85,7 +84,7 @@ def train(
 
     with ExitStack() as stack:
         stack.enter_context(memory_advice("lower batch_size or units, or train on fewer reviews"))
-        place = resolve_device(stack.enter_context(process_group(device)))
+        place = training_device(stack.enter_context(process_group(device)))
         workspace = None
         if output is not None and rank() == 0:
             workspace = stack.enter_context(Workspace(Path(output), overwrite).claimed())
