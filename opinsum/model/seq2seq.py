@@ -20,7 +20,7 @@ from opinsum.model.replay import Progress, replay_search, run_search
 from opinsum.model.source import FeatureTables, Source, check_ids, embedding
 from opinsum.model.submodules import is_plain
 from opinsum.ops.checks import check_shapes
-from opinsum.ops.modes import is_symbolic, is_transformed, runs_kernels
+from opinsum.ops.modes import is_exporting, is_symbolic, is_transformed, runs_kernels
 from opinsum.ops.search import Copying, Rules
 from opinsum.special_ids import FIRST_WORD, PAD
 
@@ -161,7 +161,7 @@ class Seq2Seq(Network):
         """
         limits = Limits(beam_size, min_length, max_length, no_repeat_ngram, length_penalty)
         inputs = source, source_lengths, source_features, word_bonus, use_once, prefix, prefix_lengths
-        if torch.compiler.is_dynamo_compiling() and not (torch.compiler.is_exporting() or is_transformed()):
+        if torch.compiler.is_dynamo_compiling() and not (is_exporting() or is_transformed()):
             parts = search_as_op(self, limits, return_details, *inputs)
             return DetailedHypotheses(*parts) if return_details else Hypotheses(*parts)
         return self._generate(limits, return_details, *inputs)

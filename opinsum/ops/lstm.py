@@ -15,6 +15,7 @@ from opinsum.ops.loops import Loop
 from opinsum.ops.modes import (
     backward_needs_reference,
     extremes,
+    is_exporting,
     is_symbolic,
     on_cpu_kernels,
     reference_gradients,
@@ -143,7 +144,7 @@ def lstm(
     if not runs_kernels(gates, "lstm", weights.weight_hh.shape[-1]):
         return reference(gates, weights, spans, state)
     # Only the CPU's kernels take diagonals, and an exported graph may later move to another device.
-    if torch.compiler.is_exporting() or not on_cpu_kernels(gates):
+    if is_exporting() or not on_cpu_kernels(gates):
         weights = weights.full()
     weight_hh, weight_ch, h0, c0 = (None if x is None else x.float() for x in (*weights, *(state or (None, None))))
     floats = gates.float(), weight_hh, weight_ch, h0, c0

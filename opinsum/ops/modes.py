@@ -18,9 +18,13 @@ def is_transformed() -> bool:
     return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
 
 
+def is_exporting() -> bool:
+    return torch.compiler._is_exporting_flag  # in torch 2.11, torch.compile makes the public function true as well
+
+
 def is_onnx_export() -> bool:
     if torch.compiler.is_compiling():  # asked first, since torch.onnx is slow to import
-        return torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export()
+        return is_exporting() and torch.onnx.is_in_onnx_export()
     if torch._C._is_tracing() and torch.onnx.is_in_onnx_export():
         raise ValueError("export to ONNX with torch's default exporter: dynamo=False would fix the example's lengths")
     return False
