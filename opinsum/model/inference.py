@@ -123,7 +123,7 @@ def _has_shape(hx: State | None, *shape: int) -> bool:
 class InferringSeq2Seq(Seq2Seq):
     int8: Kept[Any] | None = None
 
-    def _search(self, limits: Limits, *inputs: Any) -> Iterator[Progress]:  # type: ignore[override]
+    def _search(self, limits: Limits, *inputs: Any) -> Iterator[Progress]:
         ids, lengths, features, word_bonus, use_once, *prefix = inputs
         if any(x is not None for x in prefix) or not self._searches_at_once(ids):
             yield from super()._search(limits, *inputs)
@@ -142,7 +142,7 @@ class InferringSeq2Seq(Seq2Seq):
         yield from repeat((beams, partial(beam_search.ranked, bonus=bonus, limits=limits)))
 
     def _searches_at_once(self, ids: Tensor) -> bool:
-        if not (self._is_lstm and is_cpu_inference(ids, *self.parameters()) and self._is_as_built()):
+        if not (self._is_lstm and is_cpu_inference(ids, *self.parameters()) and self.is_as_built()):
             return False
         reads_last_word = self.tag_factors is not None and self.tag_factors.transitions
         return self._decoder_is_plain() and self._output_is_plain() and not reads_last_word

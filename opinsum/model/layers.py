@@ -125,7 +125,7 @@ class PeepholeLSTMCell(_Cells):
     def gate_bias(self) -> Tensor:
         return self.bias_ih + self.bias_hh
 
-    def forward(self, input: Tensor, hx: State | None = None, *, _shift: Tensor | None = None) -> State:
+    def forward(self, input: Tensor, hx: State | None = None, _shift: Tensor | None = None) -> State:
         """`Seq2Seq` passes `_shift` [B,4H], a further bias of the gates for each row."""
         if _shift is None and (result := self._shortcut(input, hx)) is not None:
             return result
@@ -186,7 +186,6 @@ class PeepholeLSTM(_Cells):
         input: Tensor | PackedSequence,
         hx: State | None = None,
         lengths: Tensor | None = None,
-        *,
         _units: Spans | None = None,
     ) -> tuple[Any, State]:
         """With `lengths` [B], outputs past each length are zero, and h_n and c_n are those of its last step.

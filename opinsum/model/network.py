@@ -130,7 +130,7 @@ class Network(OutputLayer):
             return False
         return isinstance(cell, PlainCell) or (cell.peephole == "full" and cell.bias)
 
-    def _is_as_built(self) -> bool:
+    def is_as_built(self) -> bool:
         """Whether no submodule has a hook, a parametrization or a wrapper."""
         ours = PeepholeLSTM, PeepholeLSTMCell, PlainCell, PlainEncoder, FeatureTables, TagFactors
         return all(is_plain(m, nn.Linear, nn.Embedding, nn.Dropout, *ours) for m in self.modules() if m is not self)

@@ -184,7 +184,7 @@ class Seq2Seq(Network):
         if is_symbolic(ids) or is_transformed():  # nothing can tell that every beam has ended
             beams, rank = deque(self._search(limits, *source, *rules), maxlen=1)[0]
             best = rank(beams)
-        elif self.ops.capturable and ids.is_cuda and runs_kernels(self.output_bias) and self._is_as_built():
+        elif self.ops.capturable and ids.is_cuda and runs_kernels(self.output_bias) and self.is_as_built():
             with torch.cuda.device_of(ids):
                 best = replay_search(self, self._search, limits, *source.bucketed(), *rules)
         else:

@@ -82,7 +82,7 @@ def reference(
     if _loop.stays_whole(gates, spans.steps):
         output, *final = _loop.as_op(*inputs)
     else:
-        output, *final = _unrolled(*inputs, spans.steps if is_symbolic(gates) else None)
+        output, *final = _loop.run(*inputs, spans.steps if is_symbolic(gates) else None)
     return output, None if state is None else (final[0], final[1])
 
 

@@ -141,8 +141,8 @@ def test_a_replacement_keeps_its_bias_and_its_peepholes():
 @each_model
 def test_only_an_unchanged_model_is_replayed_from_graphs(options):
     model, _ = setting(options)
-    assert model._is_as_built()
+    assert model.is_as_built()
     with model.key.register_forward_hook(print):
-        assert not model._is_as_built()
+        assert not model.is_as_built()
     parametrize.register_parametrization(model.key, "weight", Halved())
-    assert not model._is_as_built()
+    assert not model.is_as_built()
