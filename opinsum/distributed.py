@@ -72,13 +72,17 @@ def _from_all(own: Item) -> list[Item]:
     return items
 
 
+def own_share(items: Sequence[Item]) -> Sequence[Item]:
+    return items[rank() :: world_size()]
+
+
 def sharded_map(work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]) -> Iterator[Result]:
     """Run `work` on this process's share of `items`. Rank 0 yields all results, in order; other ranks yield none.
 
     Every rank must pass the same items and exhaust the iterator. `work` gives one result an item, never None.
     """
     size = world_size()
-    results = iter(work(items[rank() :: size]))
+    results = iter(work(own_share(items)))
     if size == 1:
         yield from results
         return

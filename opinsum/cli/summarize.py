@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from opinsum.errors import OpinsumError
 
 if TYPE_CHECKING:
     from opinsum.baselines import Baseline
+    from opinsum.corpus import Cluster
     from opinsum.summarizer import Summarizer
 
 Format = Annotated[
@@ -60,10 +62,10 @@ def summarize(
         update(description="Summarising", total=len(clusters))
 
         # Imported after reading, so that a fault in the input is reported without waiting for torch.
-        from opinsum.distributed import process_group, rank, sharded_map
+        from opinsum.distributed import own_share, process_group, rank, sharded_map
 
         with process_group(device) as device:
-            summaries = sharded_map(_load(model, baseline, device).summarize_all, clusters)
+            summaries = sharded_map(_load(model, baseline, device, own_share(clusters)).summarize_all, clusters)
             if rank() != 0:
                 list(summaries)
                 return
@@ -75,11 +77,13 @@ def summarize(
             write_report(zip(clusters, summaries, strict=True), output, format)
 
 
-def _load(model: Path | None, baseline: str | None, device: str) -> "Summarizer | Baseline":
+def _load(model: Path | None, baseline: str | None, device: str, share: "Sequence[Cluster]") -> "Summarizer | Baseline":
     if baseline:
         from opinsum.baselines import load_baseline
 
         return load_baseline(baseline)
+    from opinsum.devices import resolve_device
     from opinsum.summarizer import Summarizer
 
-    return Summarizer.load(model, device)
+    characters = sum(len(unit) for cluster in share for unit in cluster.units)
+    return Summarizer.load(model, resolve_device(device, characters))

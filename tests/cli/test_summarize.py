@@ -3,6 +3,7 @@ import errno
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -15,6 +16,7 @@ from rich.console import Console
 
 from opinsum import read_clusters
 from opinsum.cli import console
+from opinsum.errors import OpinsumError
 
 FILMS = Path(__file__).parents[2] / "examples/films.csv"
 COMMAND = [sys.executable, "-m", "opinsum"]
@@ -64,6 +66,24 @@ def test_a_fault_is_one_line_and_loses_nothing(run, arguments, message):
     assert line.startswith("error: ")
     assert message in line
     assert [path.read_bytes() for path in Path().iterdir()] == [FILMS.read_bytes()]
+
+
+@pytest.mark.parametrize(("rank", "size", "characters"), [(0, 1, 17), (0, 2, 12), (1, 2, 5)])
+def test_each_process_chooses_a_device_for_its_share_of_the_text(run, monkeypatch, rank, size, characters):
+    def load(path, device):
+        raise OpinsumError(f"loading on {device}")
+
+    monkeypatch.setattr("opinsum.distributed.rank", lambda: rank)
+    monkeypatch.setattr("opinsum.distributed.world_size", lambda: size)
+    monkeypatch.setattr("opinsum.summarizer.Summarizer.load", load)
+    monkeypatch.setattr("opinsum.devices.resolve_device", lambda device, count: f"{device} for {count}")
+    Path("in.csv").write_text("film,review\nUp,Sweet.\nUp,Moving\nCars,Dull.\n")
+    assert run("summarize", "in.csv", "--group", "film") == (1, "", f"error: loading on auto for {characters}\n")
+
+
+def test_a_baseline_needs_no_device(run, monkeypatch):
+    monkeypatch.setattr("opinsum.devices.resolve_device", lambda *_: pytest.fail("a GPU's check takes minutes"))
+    assert run(*LONGEST)[0] == 0
 
 
 def test_skipped_records_are_counted_on_standard_error(run):
@@ -131,7 +151,8 @@ def test_a_closed_pipe_ends_quietly():
     os.close(reader)
     done = subprocess.run([*COMMAND, *LONGEST], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (1, b"")
+    # A slow machine has time for a line of progress.
+    assert (done.returncode, re.sub(rb"Summarising: \d of 3\n", b"", done.stderr)) == (1, b"")
 
 
 def test_help_imports_nothing_heavy():
