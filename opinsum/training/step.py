@@ -12,6 +12,7 @@ from torch.optim.adamw import adamw
 
 from opinsum.distributed import gradient_group, world_size
 from opinsum.model.seq2seq import Seq2Seq
+from opinsum.model.submodules import is_plain
 from opinsum.ops.adagrad import EPSILON, adagrad
 from opinsum.ops.card.verdict import REPLAY
 from opinsum.ops.dispatch import has_kernels
@@ -48,7 +49,7 @@ class TrainStep:
 
     Each distinct shape of batch is recorded once, so pad to a few lengths. Adagrad touches only the embedding rows that
     a batch uses. Under `torch.distributed`, gradients are averaged over the processes. A process that runs out of
-    GPU memory takes its batches in parts from then on.
+    GPU memory takes its batches in parts from then on. A model with a hook or a wrapper takes plain steps.
     """
 
     def __init__(
@@ -110,6 +111,10 @@ class TrainStep:
         for name, tensor in self.state_dict().items():
             tensor.copy_(state[name])
 
+    def _is_as_built(self) -> bool:
+        """Asked at every step: a replay would skip a hook added since, and a hook may need dense gradients."""
+        return is_plain(self.model, type(self.model)) and self.model.is_as_built()
+
     def _in_parts(self, batch: Sequence[Any]) -> Tensor:
         while True:
             try:
@@ -125,7 +130,7 @@ class TrainStep:
             graph.replay()
             return loss.clone()
 
-        if self._graphs is None:
+        if self._graphs is None or not self._is_as_built():
             return self._step(*batch)
         mode = (self.model.training, self.model.dropout.p, self.model.output_bias.data_ptr())
         return self._graphs.run(mode, batch, self._step, partial(self._graphs.capture, self._step), replay)
@@ -179,8 +184,9 @@ class TrainStep:
         """Sparse for this step only, since the model's other users may have any optimiser."""
         embeddings = self.model.source_embedding, self.model.target_embedding
         before = [embedding.sparse for embedding in embeddings]
+        is_sparse = self._sparse and self._is_as_built()
         for embedding in embeddings:
-            embedding.sparse = self._sparse
+            embedding.sparse = is_sparse
         try:
             yield
         finally:

@@ -1,4 +1,5 @@
 import copy
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -75,6 +76,25 @@ def test_a_batch_too_large_for_memory_is_taken_in_parts(optimizer):
     parted.register_forward_pre_hook(at_most(0))
     with pytest.raises(torch.OutOfMemoryError):
         TrainStep(parted, optimizer)(*batch)
+
+
+@pytest.mark.parametrize("name", ["", "source_embedding"])
+def test_a_hook_added_later_takes_effect(device, name):
+    model, sparse, calls = fused.Seq2Seq(40, 8, 6, 5).to(device), [], []
+    step, batch = TrainStep(model), next(batches(device))
+    model.source_embedding.weight.register_hook(lambda grad: sparse.append(grad.is_sparse))
+    for _ in range(3):
+        step(*batch)
+    assert sparse[-1]
+
+    step._graphs = step._graphs or Mock()  # stands for a replay on a CPU
+    with model.get_submodule(name).register_forward_hook(lambda *_: calls.append(name)):
+        step(*batch)
+    assert calls
+    assert not sparse[-1]
+    sparse.clear()
+    step(*batch)
+    assert not sparse  # replayed again, which runs no Python
 
 
 @pytest.mark.gpu
