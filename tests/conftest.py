@@ -145,6 +145,12 @@ def card_device(request, monkeypatch):
 
 
 @pytest.fixture
+def no_training_curves(monkeypatch):
+    """Drawing them takes longer than training a tiny model."""
+    monkeypatch.setattr("opinsum.training.workspace.plot_curves", lambda checks, path: path.touch())
+
+
+@pytest.fixture
 def run(capsys, tmp_path, monkeypatch):
     """Calls the command in an empty folder -> its status, output and messages."""
     from opinsum.cli import main

@@ -24,11 +24,10 @@ TINY = {"embed_size": 8, "hidden_size": 8, "attention_size": 4, "beam_size": 2, 
 
 
 @pytest.fixture
-def reproduce(run, archive, monkeypatch):
+def reproduce(run, archive, monkeypatch, no_training_curves):
     """The command at a tiny size, with a WordNet that knows no synonyms."""
     monkeypatch.setitem(SIZES, "small", Size(1, (5,), SIZES["small"].settings | TINY))
     monkeypatch.setattr(ngrams, "wordnet", SimpleNamespace(ensure_loaded=lambda: None, synsets=lambda word: []))
-    monkeypatch.setattr("opinsum.training.workspace.plot_curves", lambda checks, path: path.touch())  # slow, and unused
     np.savez("vectors.npz", words=["plot", "cast"], vectors=np.eye(2, 8))
     return lambda *more: run(
         "reproduce", archive, "--output", "out", "--vectors", "vectors.npz", "--device", "cpu", *more

@@ -37,9 +37,8 @@ def lexicons(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def no_training_curves(monkeypatch):
-    """Drawing them takes longer than training these models."""
-    monkeypatch.setattr("opinsum.training.workspace.plot_curves", lambda checks, path: path.touch())
+def quick_training(no_training_curves):
+    pass
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """torch.compile, torch.export, ONNX and the meta device."""
 
 import copy
+import io
 
 import pytest
 import torch
@@ -86,6 +87,13 @@ def test_a_layer_without_peepholes_exports_to_onnxs_lstm():
 
 def test_full_peepholes_export_to_onnx_at_a_fixed_width():
     assert "LSTM" not in check_onnx(fused.PeepholeLSTM(3, 4), layer_batch(2, [1, 1], 1), layer_batch(2, [2, 0], 1))
+
+
+@pytest.mark.parametrize("name", ["PeepholeLSTM", "PeepholeLSTMCell"])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+def test_the_old_onnx_exporter_is_refused(name):
+    with pytest.raises(ValueError, match="default exporter"):
+        torch.onnx.export(getattr(fused, name)(3, 4), (torch.randn(2, 3),), io.BytesIO(), dynamo=False)
 
 
 @each_kind

@@ -33,3 +33,8 @@ def films_file(films, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny():
     return {"embed_size": 16, "hidden_size": 16, "attention_size": 8, "units": 3, "batch_size": 16, "epochs": 2}
+
+
+@pytest.fixture(autouse=True)
+def quick_training(no_training_curves):
+    pass

@@ -151,7 +151,6 @@ def test_the_folder_is_checked_and_locked_before_the_data_is_read(films, tiny, t
 
 
 def test_a_run_killed_at_any_of_its_last_writes_finishes_when_run_again(films, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(workspace, "plot_curves", lambda _, path: path.touch())
     settings, whole, snapshots = tiny | {"epochs": 1, "device": "cpu"}, tmp_path / "whole", []
 
     def snapshot_before(change):

@@ -14,6 +14,7 @@ from opinsum import Cluster, OpinsumError, Summarizer
 from opinsum.text import TokenizedCorpus
 from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.held_out import consensus_folds, split_off_dev
+from opinsum.training.history import plot_curves
 from opinsum.training.material import prepare
 from opinsum.training.recipe import Recipe
 from opinsum.training.stage import PRETRAINING, SUMMARIES
@@ -34,7 +35,8 @@ def without_summaries(clusters):
     return [replace(cluster, references=[]) for cluster in clusters]
 
 
-def test_the_default_preset_learns_to_say_what_unseen_reviews_say(films, tiny, tmp_path):
+def test_the_default_preset_learns_to_say_what_unseen_reviews_say(films, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("opinsum.training.workspace.plot_curves", plot_curves)
     faster = {
         "epochs": 40,
         "pretrain_steps": 20,
