@@ -42,22 +42,36 @@ class Reading:
 
 
 class Reader:
-    """`topics` name the network's kinds of opinion, such as "price"; `english` are common words."""
+    """`topics` name the network's kinds of opinion, such as "price"; `english` are common words.
 
-    def __init__(self, network: ReaderNetwork, pieces: Pieces, topics: Sequence[str], english: Sequence[str]) -> None:
+    `word_votes` weigh the columns of `word_features`.
+    """
+
+    def __init__(
+        self,
+        network: ReaderNetwork,
+        pieces: Pieces,
+        topics: Sequence[str],
+        english: Sequence[str],
+        word_votes: np.ndarray,
+    ) -> None:
         self.network, self.pieces, self.topics, self.english = network.eval(), pieces, list(topics), frozenset(english)
+        self.word_votes = word_votes
 
     @classmethod
     def load(cls, folder: Path = BUNDLED, device: torch.device | str = "cpu") -> "Reader":
         lists = json.loads((folder / "reader.json").read_bytes())
         with torch.random.fork_rng(devices=[]):
             network = ReaderNetwork(len(lists["pieces"]), len(lists["topics"]))
-        network.load_state_dict(safetensors.torch.load_file(folder / "reader.safetensors"))
-        return cls(network.to(device), Pieces(lists["pieces"]), lists["topics"], lists["english"])
+        weights = safetensors.torch.load_file(folder / "reader.safetensors")
+        word_votes = weights.pop("word_votes").float().numpy()
+        network.load_state_dict(weights)
+        return cls(network.to(device), Pieces(lists["pieces"]), lists["topics"], lists["english"], word_votes)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         weights = {name: weight.half() for name, weight in self.network.state_dict().items()}
+        weights["word_votes"] = torch.tensor(self.word_votes).half()
         (folder / "reader.safetensors").write_bytes(safetensors.torch.save(weights))
         lists = {"pieces": self.pieces.names, "topics": self.topics, "english": sorted(self.english)}
         (folder / "reader.json").write_text(json.dumps(lists, separators=(",", ":")), encoding="utf-8")

@@ -13,8 +13,9 @@ from opinsum.writing.plan import Part
 
 def part(side, amounts):
     group = Group(side, [], np.zeros(0), np.zeros(0))
+    forms = {name: "adjective" if name.startswith("not") else "noun" for name in amounts}
     return Part(
-        side, [Finding(Point(name, "neutral", [], [], []), "noun", group) for name in amounts], [*amounts.values()]
+        side, [Finding(Point(name, "neutral", [], [], []), forms[name], group) for name in amounts], [*amounts.values()]
     )
 
 
@@ -34,6 +35,7 @@ GOOD, BAD = (
         (f"{GOOD}, but {BAD}.", True),
         (f"although {BAD}, {GOOD}.", True),
         (f"the hotel has a good location and friendly staff, though {BAD}.", True),
+        (f"{GOOD}, but some say small rooms and a few say it is not quiet.", False),
         (f"{GOOD}.", False),
         (f"{GOOD} and {BAD}.", False),
         (f"{GOOD.replace('many', 'most')}, but {BAD}.", False),

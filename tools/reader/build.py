@@ -19,19 +19,21 @@ import tasks
 import teachers
 import torch
 import torch.nn.functional as F
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
+from sklearn.linear_model import LogisticRegression
 from torch.nn import Parameter
 
 from opinsum.reading.network import TOPIC_SIZE, ReaderNetwork, Scores
 from opinsum.reading.pieces import Pieces
 from opinsum.reading.reader import Reader
+from opinsum.reading.second_opinion import COLUMNS, word_features
 from opinsum.text.clauses import Clauses
 from opinsum.training.cache import digest
 
 DROPOUT, WORD_DROPOUT = 0.15, 0.04
 LEARNING_RATE, PIECE_LEARNING_RATE = 3e-3, 2e-3
 WARM_UP, REPORT_EVERY = 100, 250
-ENGLISH_WORDS = 7000
+ENGLISH_WORDS, WORD_VOTE_WEIGHT = 7000, 0.7
 
 
 def kept(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
@@ -87,10 +89,21 @@ def english_words(clauses: Clauses, pieces: Pieces) -> list[str]:
     return sorted(word for word, _ in uses.most_common(ENGLISH_WORDS))
 
 
-def build(data: Path, spacy_model: str, work: Path, first_steps: int, steps: int) -> None:
+def word_votes(stars: tasks.Stars) -> np.ndarray:
+    """Logistic regression on the good and bad reviews, in which rare words may weigh more."""
+    features = word_features(stars.clauses, np.diff(stars.clauses.sentence_starts[stars.starts]))
+    features.sum_duplicates()
+    rarity = np.log(len(stars.sides) / (1 + np.bincount(features.indices, minlength=COLUMNS))) / 8
+    sided, weights = np.flatnonzero(stars.sides), np.diff(stars.shares, prepend=0) * len(stars.sides)
+    model = LogisticRegression(C=3, fit_intercept=False, max_iter=200)
+    model.fit(features[sided] @ diags_array(rarity), stars.sides[sided], weights[sided])
+    return WORD_VOTE_WEIGHT * model.coef_[0] * rarity
+
+
+def build(data: Path, spacy_model: str, work: Path, taught_sentences: int, first_steps: int, steps: int) -> None:
     work.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    reviews, arguments = sources.plain(data, 7000)
+    reviews, arguments = sources.plain(data, taught_sentences)
     texts = reviews + arguments
     tags = kept(work / f"tags-{digest(texts)}.npy", partial(teachers.tags, texts, spacy_model))
     meanings = kept(work / f"meanings-{digest(texts)}.npy", partial(teachers.meanings, texts))
@@ -112,7 +125,7 @@ def build(data: Path, spacy_model: str, work: Path, first_steps: int, steps: int
     opinions, stars.size, imitation.size = tasks.Opinions(labelled, network, 144), 20, 24
     taught = [opinions, stars, imitation, tasks.SamePoint(sources.arguments(data), 20)]
     train(network, pieces, taught, steps, opinions.other_topics)
-    Reader(network, pieces, topics, english_words(stars.clauses, pieces)).save(work / "reader")
+    Reader(network, pieces, topics, english_words(stars.clauses, pieces), word_votes(stars)).save(work / "reader")
 
 
 if __name__ == "__main__":
@@ -120,6 +133,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("spacy_model")
     parser.add_argument("work", type=Path)
+    parser.add_argument("--taught-sentences", type=int, default=7000, help="of each domain, for the teachers")
     parser.add_argument("--first-steps", type=int, default=3500)
     parser.add_argument("--steps", type=int, default=8500)
     build(**vars(parser.parse_args()))

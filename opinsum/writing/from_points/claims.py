@@ -13,10 +13,10 @@ from opinsum.writing.from_points.excerpts import Word, root_shares
 from opinsum.writing.from_points.faithful import kept_places
 from opinsum.writing.from_points.network import PointNetwork
 
-SHORTENED, COMPARED, LONGEST_ARGUMENT = 4, 40, 56  # arguments; arguments; tokens
-_CLAIM_WORDS = 6  # the content words of a typical claim
-_LIKELIHOOD_WEIGHT = 0.02
-_LEAST_LOG_PROBABILITY = -4.0
+SHORTENED, COMPARED, LONGEST_ARGUMENT = 3, 40, 56  # arguments; arguments; tokens
+_CLAIM_WORDS = 4  # the content words of a typical claim
+_LIKELIHOOD_WEIGHT = 0.03
+_LEAST_LOG_PROBABILITY = -2.5
 
 
 class Claim(NamedTuple):

@@ -30,7 +30,8 @@ _WANTS = _roots("lack limited enough missing need wish free")
 _DESCRIBING = (Tag.ADJECTIVE, Tag.PARTICIPLE)
 _LAST_FUNCTION_WORDS = frozenset({"well", "up", "down", "off", "out", "enough", "in", "many"})
 _TAKE_NOUNS = _PRAISE | _BLAME | _roots("with for about has have report cite note mention")
-_TAKE_PREDICATES = _roots("find call consider describe say is are it")
+_TAKE_ADJECTIVES = _roots("find call consider describe is are")
+_VERBS = _TAKE_NOUNS | _TAKE_ADJECTIVES | {"say"}
 _TURNS = frozenset({"but", "though", "although", "while", "yet", "despite", ";"})
 _PAUSES = frozenset({",", "and", "with", "."})
 _AMOUNTS = {"few": 0, "some": 1, "others": 1, "many": 2, "most": 3}
@@ -41,7 +42,7 @@ class _Planned(NamedTuple):
     roots: frozenset[str]
     side: int
     amount: int
-    is_noun: bool
+    form: str
 
 
 def is_borne_out(
@@ -53,7 +54,8 @@ def is_borne_out(
         return False
     if name[-1] in STOP_WORDS - _LAST_FUNCTION_WORDS:
         return False
-    if not all(own in spare or shares.get(own, 0) >= _LEAST_SHARE for own in roots):
+    least = max(_LEAST_SHARE, 1.5 / len(remarks) if len(remarks) > 3 else 0)  # one voice in four or more is too few
+    if not all(own in spare or shares.get(own, 0) >= least for own in roots):
         return False
     if name[0] in _DENIALS and sum(_denies(remark, roots[-1]) for remark in remarks) < _LEAST_SHARE * len(remarks):
         return False
@@ -85,7 +87,7 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
     if subject_noun and words.count(subject_noun) > 1:
         return False
     unnamed = [
-        _Planned(_meaning(phrase), part.side, _AMOUNTS[amount], finding.form == "noun")
+        _Planned(_meaning(phrase), part.side, _AMOUNTS[amount], finding.form)
         for part in parts
         for finding, amount in zip(part.findings, part.amounts, strict=False)
         for _, phrase in _phrases(finding.point.text.lower().split())
@@ -95,9 +97,8 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
     sides, amount = [], _AMOUNTS["some"]
     for stretch in _stretches(words):
         taken: set[int] = set()
-        takes_nouns = False
+        verbs: list[str] = []
         for before, phrase in _phrases(stretch):
-            governors = [word for word in map(root, [before, *phrase]) if word in _TAKE_NOUNS | _TAKE_PREDICATES]
             said = [word for last, word in pairwise(["", *phrase]) if word in _AMOUNTS and last != "too"]
             amount = _AMOUNTS[said[0]] if said else amount
             used = _meaning([word for word in phrase if word not in said])
@@ -105,21 +106,26 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
                 (point for point in unnamed if point.roots - _ANY_TARGET <= used <= point.roots | general), None
             )
             cues = used - point.roots if point else used
-            governors = [word for word in governors if not point or word not in point.roots]
-            takes_nouns = governors[-1] in _TAKE_NOUNS if governors else takes_nouns
+            verbs += [
+                own for own in map(root, [before, *phrase]) if own in _VERBS and not (point and own in point.roots)
+            ]
             taken |= {side for side, own in ((1, _PRAISE), (-1, _BLAME)) if cues & own}
-            if (
-                point
-                and amount <= point.amount
-                and (taken or point.roots <= used)
-                and (point.is_noun or not takes_nouns)
-            ):
+            if point and amount <= point.amount and (taken or point.roots <= used) and _fits(point.form, verbs, phrase):
                 unnamed.remove(point)
                 taken.add(point.side)
             elif point or not used <= general:
                 return False
         sides.append(sorted(taken))
     return not unnamed and sorted(sides) == sorted([part.side] for part in parts)
+
+
+def _fits(form: str, verbs: list[str], phrase: list[str]) -> bool:
+    """Whether a name of this form can follow the verbs so far: not "find it quiet and good sound"."""
+    if form == "noun":
+        return not verbs or verbs[-1] in _TAKE_NOUNS or not {"a", "an", "the"}.isdisjoint(phrase)
+    if form == "verb":
+        return not verbs or (verbs[-1] not in _TAKE_NOUNS and "say" in verbs)
+    return bool(verbs) and verbs[-1] in _TAKE_ADJECTIVES
 
 
 def _stretches(words: list[str]) -> list[list[str]]:
@@ -155,7 +161,7 @@ def kept_places(claim: list[str], argument: list[Word]) -> list[int] | None:
         places = [next((place for place in rest if words[place] == word), -1) for word in claim]
         if places[-1] >= 0 and (best is None or places[-1] - places[0] < best[-1] - best[0]):
             best = places
-    if best is None or sum(after > before + 1 for before, after in pairwise(best)) > 2:
+    if best is None or sum(after > before + 1 for before, after in pairwise(best)) > 1:
         return None
     dropped = {word for place, word in enumerate(words[: best[-1]]) if place >= best[0] - 4 and place not in best}
     has_verb = any(argument[place].tag == Tag.VERB for place in best)

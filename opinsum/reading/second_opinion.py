@@ -1,0 +1,22 @@
+"""A linear vote on a review's side from its words and pairs of words. It errs in other places than the network does."""
+
+import zlib
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from opinsum.text.arrays import offsets
+from opinsum.text.clauses import Clauses, small_form
+
+COLUMNS = 1 << 18  # words and pairs are hashed, so none is stored
+_SHORT = 12  # tokens; a shorter review is left mostly to the network
+
+
+def word_features(clauses: Clauses, lengths: np.ndarray) -> csr_array:
+    """Reviews by columns, for reviews that have these many of the tokens."""
+    marks = np.array([zlib.crc32(small_form(word).encode(errors="replace")) for word in clauses.words])[clauses.tokens]
+    before = np.roll(marks, 1)
+    before[clauses.sentence_starts[:-1][clauses.sizes > 0]] = 0
+    columns = np.stack([marks, (marks + 1_000_003 * before) >> 7], 1).ravel() % COLUMNS
+    weights = np.repeat((lengths + _SHORT).astype(np.float32) ** -0.5, 2 * lengths)
+    return csr_array((weights, columns, offsets(2 * lengths)), shape=(len(lengths), COLUMNS))
