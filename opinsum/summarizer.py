@@ -28,7 +28,10 @@ from opinsum.writing.protocol import Writer, write_with
 
 
 class Summarizer:
-    """A trained model with its preprocessor and settings. It keeps no state between calls, so threads may share it."""
+    """A trained model with its preprocessor and settings, beside the bundled reader and the writer for any subject.
+
+    It keeps no state between calls, so threads may share it.
+    """
 
     def __init__(self, model: Seq2Seq, preprocessor: Preprocessor, settings: Settings) -> None:
         self.model, self.preprocessor, self.settings = model, preprocessor, settings

@@ -9,7 +9,7 @@ import numpy as np
 
 from opinsum.corpus import Cluster
 from opinsum.points.grouping import Centres, Group, Members
-from opinsum.points.naming import Name, name_by_rule
+from opinsum.points.naming import Name
 from opinsum.points.quoting import choose_quotes
 from opinsum.points.remarks import AnswerFinder, ArgumentFinder, Finder, OpinionFinder
 from opinsum.points.sides import clear_majority, sides_of, split, stars_of
@@ -141,7 +141,3 @@ def _largest_groups(reader: Reader, tally: _Tally) -> Iterator[Group]:
 def with_topic(reader: Reader, read: ReadReviews, group: Group) -> Group:
     shares = reader.topic_shares(read.reading.topic[group.fair_sample]).mean(0)
     return replace(group, topic=reader.topics[shares.argmax()], sureness=float(shares.max()))
-
-
-def named_by_rule(subject: Consensus) -> Consensus:
-    return subject.named([name_by_rule(subject.sample, group) for group in subject.groups])

@@ -70,10 +70,8 @@ def _words(read: ReadReviews, start: int, end: int) -> tuple[str, Form]:
 
 def _form(words: list[str], tags: list[int]) -> Form:
     first = next((tag for word, tag in zip(words, tags, strict=True) if word not in ("not", "too", "never")), None)
-    if (
-        words[-1] == "like"
-        or (words[-1] in STOP_WORDS
-        and words[-1] not in ("up", "down", "out", "off", "well", "enough"))
+    if words[-1] == "like" or (
+        words[-1] in STOP_WORDS and words[-1] not in ("up", "down", "out", "off", "well", "enough")
     ):
         return ""
     if first == Tag.VERB or (words[0] in NEGATIONS and "'" in words[0]):

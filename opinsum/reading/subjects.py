@@ -19,6 +19,7 @@ from opinsum.text.words import NEGATIONS
 
 UNSURE = 0.1  # a review whose log-odds are nearer to zero than this is mixed
 _NEGATION_REACH = 4  # tokens
+_NO_OPINION, _ANSWER_TOKENS = 0.35, 4
 _SURE_OPINION = 0.55
 _CONTEXT = 0.3  # the most, in log-odds, that a review's side adds to a clause's
 _SURELY_ARGUED = 4.0  # log-odds, summed over the clauses
@@ -116,8 +117,11 @@ class ReadReviews:
 
     @property
     def stances(self) -> np.ndarray:
-        """1, -1, 0 for mixed, or NaN, for each review."""
-        return np.sign(self.scores) * (np.abs(self.scores) > UNSURE)
+        """1, -1, 0 for mixed, or NaN for a review that cannot be read or is a plain answer such as "Pizza"."""
+        review, count = self.review_of_clause, len(self.reviews)
+        opinion = np.bincount(review, self.reading.praise + self.reading.blame, count)
+        is_plain_answer = (opinion < _NO_OPINION) & (np.bincount(review, self.clauses.lengths, count) <= _ANSWER_TOKENS)
+        return np.where(is_plain_answer, np.nan, np.sign(self.scores) * (np.abs(self.scores) > UNSURE))
 
 
 def read_subjects(reader: Reader, subjects: Sequence[Sequence[Review]]) -> Iterator[ReadReviews]:

@@ -49,7 +49,8 @@ class Clauses:
         lowered = [word.lower() for word in numbers]
         opens, closes = (np.array([word in marks for word in lowered])[tokens] for marks in (_OPENERS, _CLOSERS))
         ends = tokens == 0
-        begins = np.roll(ends, 1) | opens & ~np.roll(opens | closes, 1) | np.roll(closes, 1) & ~closes
+        first_conjunction, after_pause = opens & ~np.roll(opens | closes, 1), np.roll(closes, 1) & ~closes
+        begins = np.roll(ends, 1) | first_conjunction | after_pause
         firsts = np.flatnonzero((rank_in_group(np.cumsum(begins)) % LONGEST_CLAUSE == 0)[~ends])
         sentence = np.cumsum(ends)[~ends]
         lengths = np.diff(firsts, append=len(sentence))

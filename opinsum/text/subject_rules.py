@@ -1,9 +1,13 @@
 """What is particular to one kind of subject, such as films. It is data, saved with the model that needs it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+
+from opinsum.text.sentences import Sentences
+
+LEAST_MARKED = 0.12  # marks a sentence, in reviews of the subject
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class SubjectRules:
         roles = ("maker", "chief_maker", "performer")
         fields: dict[str, Any] = {name: Cues(**value) if name in roles else value for name, value in stored.items()}
         return cls(**fields)
+
+    def fitted_to(self, sentences: Sentences) -> "SubjectRules":
+        """The rules for a model that learns from these sentences, which tie it to no subject but theirs."""
+        is_same_subject = sentences.among(self.marks.split()).sum() > LEAST_MARKED * len(sentences)
+        return self if is_same_subject else replace(self, marks="", rival_marks="", topics="")
 
     @cached_property
     def fault_pattern(self) -> re.Pattern[str]:

@@ -42,7 +42,7 @@ def plan(subject: Consensus) -> list[Part]:
     if not subject.is_readable:
         return []
     balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
-    is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > np.count_nonzero(~np.isnan(subject.sides))
+    is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
     return parts_of(subject.findings, subject.voices, subject.majority * is_most, balance / len(subject.sides))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from opinsum import Cluster, OpinsumError, batching, read_clusters
-from opinsum.points import named_by_rule
+from opinsum.points.naming import name_by_rule
 from opinsum.reading import bundled_reader
 from opinsum.summarizer import read_and_count
 from opinsum.summary import Opinions
@@ -31,7 +31,10 @@ def point_with(summary, word):
 
 
 def composed(cluster):
-    [written] = ComposedWriter().write([named_by_rule(*read_and_count(bundled_reader(), [cluster]))])
+    [subject] = read_and_count(bundled_reader(), [cluster])
+    [written] = ComposedWriter().write(
+        [subject.named([name_by_rule(subject.sample, group) for group in subject.groups])]
+    )
     return written and written.text
 
 
@@ -74,6 +77,17 @@ def test_equal_short_answers_each_count_and_a_pasted_text_once(bundled):
     assert summary.opinions == Opinions(0, 8, 0)
 
 
+def test_a_unanimous_point_is_kept(bundled):
+    assert [(point.text, point.reviews) for point in bundled.summarize(["Boils fast."] * 30).points] == [
+        ("boils fast", 30)
+    ]
+
+
+def test_what_is_said_of_a_part_is_not_said_of_the_whole(bundled, kettles):
+    summary = bundled.summarize(kettles[0].units)
+    assert "cord" in point_with(summary, "short").text
+
+
 def test_a_verdict_is_no_point_and_one_review_makes_none(bundled):
     summary = bundled.summarize(["I love it", "Love it!", "Highly recommended.", "The battery is weak."])
     assert (summary.points, summary.method) == ([], "extractive")
@@ -85,6 +99,7 @@ def test_answers_on_no_side_are_counted(bundled):
         ("email", "neutral", 3),
         ("phone", "neutral", 2),
     ]
+    assert summary.text == "The commonest answers are “email” and “phone”."
 
 
 @pytest.mark.parametrize("kind", ["arguments", "reviews"])

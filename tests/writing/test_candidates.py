@@ -92,3 +92,9 @@ def test_soundness(film, text, is_sound):
     encoding = film[0]
     ids = np.array([encoding.vocabulary.ids[word] for word in text.split()])
     assert Candidates([ids], np.zeros(1), 0, film[1]).is_well_formed(0) == is_sound
+
+
+def test_film_rules_tie_a_model_to_films_only_if_it_learns_from_films():
+    films, kettles = (TokenizedCorpus.from_clusters([Cluster([text])]).units for text in ("A fine film.", "It leaks."))
+    assert film_rules().fitted_to(films) == film_rules()
+    assert (film_rules().fitted_to(kettles).marks, film_rules().fitted_to(kettles).faults) == ("", film_rules().faults)

@@ -72,17 +72,16 @@ def test_a_name_joins_what_its_remarks_join(name, is_right):
 
 
 @pytest.mark.parametrize(
-    ("claim", "places"),
+    ("claim", "kept"),
     [
-        ("bans do not stop crime", [2, 3, 4, 6, 7]),
-        ("bans stop crime", None),
-        ("crime stop bans", None),
-        ("bans do not", None),
+        ("bans do stop crime", "bans do not really stop crime at night"),
+        ("bans do not", "bans do not really stop crime at night"),
+        ("stop crime at night", None),
+        ("crime bans stop", None),
+        ("bans do prisons fail", None),
     ],
 )
-def test_a_claim_is_its_argument_with_words_left_out(claim, places):
-    argument = [
-        Word(word, Tag.VERB * (word == "stop"))
-        for word in ["sadly", ",", "bans", "do", "not", "really", "stop", "crime", "."]
-    ]
-    assert kept_places(claim.split(), argument) == places
+def test_a_claim_is_an_unbroken_part_of_its_argument(claim, kept):
+    words = "sadly , bans do not really stop crime at night , say police .".split()  # noqa: SIM905
+    places = kept_places(claim.split(), [Word(word, Tag.VERB * (word == "stop")) for word in words])
+    assert (places and " ".join(words[place] for place in places)) == kept

@@ -67,6 +67,7 @@ class Preprocessor:
             vocabulary = base.vocabulary.extend(corpus, len(base.vocabulary) + vocab_size)
         else:
             vocabulary = Vocabulary.build(corpus, vocab_size, not plain, rules)
+        vocabulary.rules = vocabulary.rules.fitted_to(corpus.units)
         background = Background.of(corpus)
         knowledge, tags = knowledge or Knowledge(), None
         if base and base.tags is not None:

@@ -6,9 +6,8 @@ import numpy as np
 
 from opinsum.points import Consensus
 from opinsum.reading import Reader
-from opinsum.text.subject_rules import SubjectRules
+from opinsum.text.subject_rules import LEAST_MARKED, SubjectRules
 
-LEAST_MARKED = 0.12  # of the sentences
 LEAST_ON_TOPIC = 0.65  # of the opinions
 MOST_ARGUED = -1.5  # mean log-odds
 

@@ -16,7 +16,7 @@ from opinsum.writing.from_points.network import PointNetwork
 SHORTENED, COMPARED, LONGEST_ARGUMENT = 3, 40, 56  # arguments; arguments; tokens
 _CLAIM_WORDS = 4  # the content words of a typical claim
 _LIKELIHOOD_WEIGHT = 0.03
-_LEAST_LOG_PROBABILITY = -2.5
+_LEAST_LOG_PROBABILITY = -3.5
 
 
 class Claim(NamedTuple):
@@ -47,7 +47,9 @@ def best_claims(network: PointNetwork, sets: Sequence[tuple[ReadReviews, np.ndar
             for said, score in beam:
                 places = kept_places(said, source.words[1:-1])
                 if places and score >= _LEAST_LOG_PROBABILITY:
-                    offers.append((_centrality(said, shares, count) + _LIKELIHOOD_WEIGHT * score, sentence, places))
+                    kept = [source.words[1 + place].text for place in places]
+                    merit = _centrality(kept, shares, count) + _LIKELIHOOD_WEIGHT * score
+                    offers.append((merit, sentence, list(places)))
         claims.append(_claim(read, sentences, *max(offers)[1:]) if offers else None)
     return claims
 

@@ -3,11 +3,14 @@
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from opinsum.points.grouping import Group
 from opinsum.reading import ReadReviews
 from opinsum.text.words import STOP_WORDS, root
 
 _EXCERPTS, _LONGEST_EXCERPT = 5, 11  # clauses; tokens
+_MOST_REMARKS = 30
 
 
 class Word(NamedTuple):
@@ -20,7 +23,9 @@ class Word(NamedTuple):
 
 def remarks_of(read: ReadReviews, group: Group) -> list[list[Word]]:
     """A fair sample of the group's clauses, each cut down around its opinion words, with its target."""
-    clauses, words, remarks = group.fair_sample, read.small_words, []
+    voices = read.voices[read.review_of_clause[group.fair_sample]]
+    times = np.ceil(voices * min(1, _MOST_REMARKS / voices.sum())).astype(int)  # equal answers each count
+    clauses, words, remarks = np.repeat(group.fair_sample, times), read.small_words, []
     bounds = zip(read.clauses.starts[clauses].tolist(), read.clauses.starts[clauses + 1].tolist(), strict=True)
     spans = zip(read.reading.target[clauses].tolist(), read.reading.words[clauses].tolist(), strict=True)
     tags, negated = read.tags, read.negated

@@ -1,5 +1,6 @@
 """Whether the network's words say what its input says, and no more."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -34,6 +35,11 @@ _TAKE_ADJECTIVES = _roots("find call consider describe is are")
 _VERBS = _TAKE_NOUNS | _TAKE_ADJECTIVES | {"say"}
 _TURNS = frozenset({"but", "though", "although", "while", "yet", "despite", ";"})
 _PAUSES = frozenset({",", "and", "with", "."})
+_RESTS = frozenset(", . ; : ! ( - -- – — and but which because so while since although".split())  # noqa: SIM905
+_LONGEST_CLAIM = 24
+_PLURALS = frozenset({"staff", "crew", "people", "they", "and", "most", "many", "some", "few"})
+# "Many say it leaks, is loud and some ...": the list's last "and" was taken by the next clause.
+_BROKEN_LIST = re.compile(r", (?!but|though|while|yet|most|many|some)(?:(?!and )\w+ )+and (?:most|many|some|a few)\b")
 _AMOUNTS = {"few": 0, "some": 1, "others": 1, "many": 2, "most": 3}
 _LIMITS = NEGATIONS | {"too", "enough", "few", "less"}  # function words that change what is said
 
@@ -57,9 +63,18 @@ def is_borne_out(
     least = max(_LEAST_SHARE, 1.5 / len(remarks) if len(remarks) > 3 else 0)  # one voice in four or more is too few
     if not all(own in spare or shares.get(own, 0) >= least for own in roots):
         return False
+    if name[0] not in _DENIALS and any(_is_mostly_denied(word, remarks) for word in name[:-1] or name):
+        return False
     if name[0] in _DENIALS and sum(_denies(remark, roots[-1]) for remark in remarks) < _LEAST_SHARE * len(remarks):
         return False
     return all(f"{first} {second}" in pairs or _are_joined(first, second, remarks) for first, second in pairwise(name))
+
+
+def _is_mostly_denied(adjective: str, remarks: list[list[Word]]) -> bool:
+    uses = [
+        word.is_negated for remark in remarks for word in remark if word.text == adjective and word.tag in _DESCRIBING
+    ]
+    return 2 * sum(uses) >= len(uses) > 0
 
 
 def _denies(remark: list[Word], thing: str) -> bool:
@@ -85,6 +100,10 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
     if len(words) > MOST_WORDS or words[-1] != "." or any(word[0] == "<" for word in words):
         return False
     if subject_noun and words.count(subject_noun) > 1:
+        return False
+    if any(verb == "are" and noun[-1] != "s" and noun not in _PLURALS for noun, verb in pairwise(words)):
+        return False
+    if _BROKEN_LIST.search(" ".join(words)):
         return False
     unnamed = [
         _Planned(_meaning(phrase), part.side, _AMOUNTS[amount], finding.form)
@@ -124,7 +143,7 @@ def _fits(form: str, verbs: list[str], phrase: list[str]) -> bool:
     if form == "noun":
         return not verbs or verbs[-1] in _TAKE_NOUNS or not {"a", "an", "the"}.isdisjoint(phrase)
     if form == "verb":
-        return not verbs or (verbs[-1] not in _TAKE_NOUNS and "say" in verbs)
+        return not verbs or (verbs[-1] not in _TAKE_NOUNS and "say" in verbs and "is" not in phrase)
     return bool(verbs) and verbs[-1] in _TAKE_ADJECTIVES
 
 
@@ -150,19 +169,19 @@ def _meaning(phrase: list[str]) -> frozenset[str]:
     return frozenset(root(word) for word in phrase if is_content(word) or word in _LIMITS)
 
 
-def kept_places(claim: list[str], argument: list[Word]) -> list[int] | None:
-    """Where a claim's words stand in its argument, if it is a whole statement left by deleting no negation from it."""
+def kept_places(claim: list[str], argument: list[Word]) -> range | None:
+    """The unbroken stretch of an argument that a claim was cut from, up to the next pause, if it can stand alone.
+
+    The network's own splices and early stops too often leave nonsense, so it only chooses where to start and to stop.
+    """
     words = [word.text for word in argument]
-    if len(claim) < 3 or not claim[0][0].isalnum() or not is_content(claim[-1]):
+    starts = [start for start in range(len(words)) if words[start : start + 2] == claim[:2]]
+    if len(claim) < 3 or not starts or not claim[0][0].isalnum() or claim[0] in _RESTS:
         return None
-    best: list[int] | None = None
-    for start in (place for place, word in enumerate(words) if word == claim[0]):
-        rest = iter(range(start, len(words)))
-        places = [next((place for place in rest if words[place] == word), -1) for word in claim]
-        if places[-1] >= 0 and (best is None or places[-1] - places[0] < best[-1] - best[0]):
-            best = places
-    if best is None or sum(after > before + 1 for before, after in pairwise(best)) > 1:
-        return None
-    dropped = {word for place, word in enumerate(words[: best[-1]]) if place >= best[0] - 4 and place not in best}
-    has_verb = any(argument[place].tag == Tag.VERB for place in best)
-    return best if has_verb and not dropped & (NEGATIONS | {"if", "unless"}) else None
+    rest = iter(range(starts[0], len(words)))
+    last = [next((place for place in rest if words[place] == word), -1) for word in claim][-1]
+    end = next((place for place in range(last + 1, len(words)) if words[place] in _RESTS), len(words))
+    is_hedged = not (NEGATIONS | {"if", "unless", "whether"}).isdisjoint(words[max(0, starts[0] - 6) : starts[0]])
+    has_verb = any(word.tag == Tag.VERB for word in argument[starts[0] : end])
+    is_whole = last >= 0 and end - starts[0] <= _LONGEST_CLAIM and is_content(words[end - 1])
+    return range(starts[0], end) if is_whole and has_verb and not is_hedged else None

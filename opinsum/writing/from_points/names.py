@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from opinsum.writing.from_points.faithful import is_borne_out
 from opinsum.writing.from_points.network import PointNetwork
 
 SURELY_NO_POINT = 0.45
+_SURELY_ALIKE = 0.9  # such a group is a point, whatever the network says
 _BEAM, _LONGEST, _OFFERS = 6, 6, 3
 _SURE_TOPIC = 0.4  # below this, a name says nothing that only the topic suggests
 _GENERAL = frozenset(map(root, ["good", "great", "poor", "problems", "too", "no", "not", "lack", "of", "to", "well"]))
@@ -33,10 +34,11 @@ def name_opinions(network: PointNetwork, groups: Sequence[tuple[ReadReviews, Gro
     inputs = [sources.naming(group, own, usual) for (_, group), own, usual in zip(groups, remarks, shares, strict=True)]
     offers: list[list[Name] | None] = []
     for number, beam in enumerate(network.generate(inputs, _BEAM, _LONGEST)):
-        if any(words == [sources.NO_POINT] and math.exp(score) >= SURELY_NO_POINT for words, score in beam):
+        read, group = groups[number]
+        is_doubted = any(words == [sources.NO_POINT] and math.exp(score) >= SURELY_NO_POINT for words, score in beam)
+        if is_doubted and group.likeness.mean() < _SURELY_ALIKE:
             offers.append(None)
             continue
-        read, group = groups[number]
         spare = {root(word) for setting in inputs[number].settings for word in network.spare.get(setting, ())}
         if group.sureness < _SURE_TOPIC:
             spare &= _GENERAL
@@ -45,7 +47,10 @@ def name_opinions(network: PointNetwork, groups: Sequence[tuple[ReadReviews, Gro
             for (form, *words), _ in beam
             if form in sources.FORMS and is_borne_out(words, remarks[number], shares[number], spare, network.pairs)
         )
-        offers.append([*_common_wording(read, group, remarks[number]), *islice(names, _OFFERS)])
+        fitting: Iterator[Name] = chain(_common_wording(read, group, remarks[number]), names)
+        if _is_about_a_part(read, remarks[number]):
+            fitting = (name for name in fitting if name.form == "noun")
+        offers.append(list(islice(fitting, _OFFERS)))
 
     leanings = _leanings(network, sorted({name.text for own in offers for name in own or ()}))
     chosen: list[Name | None] = []
@@ -64,6 +69,13 @@ def _common_wording(read: ReadReviews, group: Group, remarks: list[list[Word]]) 
         [(phrase, _)] = Counter(phrase[2:] for phrase in phrases(read, group.fair_sample)).most_common(1)
         if phrase[1] == "verb":
             yield Name(*phrase)
+
+
+def _is_about_a_part(read: ReadReviews, remarks: list[list[Word]]) -> bool:
+    """Whether most remarks judge one thing that is not the subject, so that "too short" must say "cord"."""
+    targets = [[root(word.text) for word in remark if word.is_target][-1:] for remark in remarks]
+    usual = Counter(chain.from_iterable(targets)).most_common(1)
+    return bool(usual) and usual[0][0] != root(read.subject_noun) and usual[0][1] > 0.6 * len(remarks)
 
 
 def _leanings(network: PointNetwork, texts: list[str]) -> dict[str, float]:

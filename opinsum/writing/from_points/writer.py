@@ -1,5 +1,6 @@
 """Names for a subject's points, and its sentence from those names."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from opinsum.points import Consensus, Finding
@@ -23,6 +24,8 @@ _PEOPLE_OF = {
     "passengers": "airline flight",
     "diners": "restaurant",
 }
+_UNCOUNTED = """service support quality food pay management value communication life performance staff money
+    delivery information sound noise mileage economy balance growth coverage""".split()  # noqa: SIM905
 _WORKPLACE = ("pay", "benefits", "colleagues", "career", "culture", "management")
 _ONE_CLAIM = 25  # so few sentences of argument make one claim, and not a list of them
 
@@ -62,7 +65,7 @@ class PointWriter:
                 named = {word for finding in findings for word in finding.point.text.split()}
                 people = _people(noun, findings)
                 words = [people if word in PEOPLE - named else word for word in words]
-                yield place, Written(render(words, ""), "abstractive", evidence_for(findings))
+                yield place, Written(render(_with_articles(words, findings), ""), "abstractive", evidence_for(findings))
 
     def _claims(self, subjects: Sequence[Consensus]) -> Iterator[tuple[int, Written]]:
         few = {
@@ -81,6 +84,15 @@ def _people(subject_noun: str, findings: list[Finding]) -> str:
     if sum(finding.point.topic in _WORKPLACE for finding in findings) > 1:
         return "employees"
     return next((people for people, nouns in _PEOPLE_OF.items() if subject_noun in nouns.split()), "reviewers")
+
+
+def _with_articles(words: list[str], findings: list[Finding]) -> list[str]:
+    """The network cannot know that an unfamiliar noun needs an article: "report the stiff lid"."""
+    text = f" {' '.join(words)} "
+    for name in (finding.point.text for finding in findings if finding.form == "noun"):
+        if name[-1] != "s" and name.split()[0] not in ("no", "too", "not") and name.split()[-1] not in _UNCOUNTED:
+            text = re.sub(rf" (about|report|cite|note|mention) (?={re.escape(name)} )", r" \1 the ", text)
+    return text.split()
 
 
 def _by_mean(beam: list[Hypothesis]) -> list[Hypothesis]:
