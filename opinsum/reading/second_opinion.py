@@ -9,7 +9,12 @@ from opinsum.text.arrays import offsets
 from opinsum.text.clauses import Clauses, small_form
 
 COLUMNS = 1 << 18  # words and pairs are hashed, so none is stored
-_SHORT = 12  # tokens; a shorter review is left mostly to the network
+_SHORT = 12  # tokens
+
+
+def word_scores(clauses: Clauses, lengths: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Log-odds. A short review is left to the network, since one negation may turn it and words alone miss that."""
+    return (word_features(clauses, lengths) @ votes) * (lengths / _SHORT - 1).clip(0, 1)
 
 
 def word_features(clauses: Clauses, lengths: np.ndarray) -> csr_array:

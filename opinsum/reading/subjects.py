@@ -11,7 +11,7 @@ import torch
 from opinsum.reading.language import foreign
 from opinsum.reading.network import Tag, review_scores
 from opinsum.reading.reader import Reader, Reading, bundled_reader
-from opinsum.reading.second_opinion import word_features
+from opinsum.reading.second_opinion import word_scores
 from opinsum.text.arrays import offsets
 from opinsum.text.clauses import Clauses, small_form
 from opinsum.text.reviews import Review, sentences_of
@@ -133,7 +133,7 @@ def read_subjects(reader: Reader, subjects: Sequence[Sequence[Review]]) -> Itera
     reading = reader.read(clauses, word_vectors)
     review_of_clause = torch.from_numpy(np.repeat(np.arange(len(reviews)), counts)[clauses.sentence])
     scores = review_scores(torch.from_numpy(reading.vote), review_of_clause, len(reviews)).numpy()
-    scores += word_features(clauses, np.diff(clauses.sentence_starts[offsets(counts)])) @ reader.word_votes
+    scores += word_scores(clauses, np.diff(clauses.sentence_starts[offsets(counts)]), reader.word_votes)
     scores[foreign(clauses, sentences, counts, reader.english)] = np.nan
 
     first_reviews, first_sentences = offsets(np.array([len(subject) for subject in subjects])), offsets(counts)

@@ -43,7 +43,7 @@ def plan(subject: Consensus) -> list[Part]:
         return []
     balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
     is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
-    return parts_of(subject.findings, subject.voices, subject.majority * is_most, balance / len(subject.sides))
+    return parts_of(subject.findings, subject.voices, subject.majority * bool(is_most), balance / len(subject.sides))
 
 
 def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: float = 0.0) -> list[Part]:

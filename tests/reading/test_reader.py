@@ -24,6 +24,10 @@ def test_stances():
     np.testing.assert_equal(review_stances(texts), [1, -1, np.nan, -1])
 
 
+def test_a_negated_fault_is_praise():
+    assert list(review_stances(["The plot isn't predictable.", "Not boring.", "It has never crashed."])) == [1, 1, 1]
+
+
 def test_a_text_is_read_alike_alone_and_among_thousands():
     text, reader = "The battery died in a day, though the screen is lovely.", bundled_reader()
     alone, last = read_texts(reader, [text]), read_texts(reader, ["It is a fine little thing, I think."] * 900 + [text])
