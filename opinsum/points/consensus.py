@@ -17,6 +17,7 @@ from opinsum.reading import Reader, ReadReviews
 from opinsum.summary import Opinions, Point, Stance
 
 MOST_POINTS = 20
+_SURE_RATIO = 5
 VERDICT_TOPIC, _MOST_VERDICTS = "overall", 0.3
 LEAST_REVIEWS, LEAST_SHARE = 2, 0.005
 _STANCES: dict[int, Stance] = {1: "positive", -1: "negative", 0: "neutral"}
@@ -68,6 +69,12 @@ class Consensus:
     @cached_property
     def majority(self) -> int:
         return clear_majority(self.opinions) if self.opinions else 0
+
+    @cached_property
+    def sure_majority(self) -> int:
+        """The majority, if it rests on stars or is too large to come from the reader's mistakes."""
+        taking, opposing = (np.count_nonzero(self.sides == side * self.majority) for side in (1, -1))
+        return self.majority if 2 * self.rated > len(self.sides) or taking >= _SURE_RATIO * opposing else 0
 
     @cached_property
     def sample_units(self) -> np.ndarray:

@@ -66,6 +66,6 @@ class Centres:
 
     def assign(self, remarks: Remarks) -> Members:
         likeness = np.where(remarks.side[:, None] == self.sides, remarks.vectors @ self.vectors.T, -1)
-        least = np.maximum(likeness.max(1, initial=-1) - self.finder.tie, self.finder.alike)
+        least = np.maximum(likeness.max(1, initial=-1) - self.finder.tie, self.finder.alike + self.finder.margin)
         rows, groups = np.nonzero(likeness >= least[:, None])
         return Members(remarks.first[rows], groups, likeness[rows, groups])

@@ -59,17 +59,21 @@ def _name_opinions(read: ReadReviews, group: Group) -> Name:
         if enough(count, _USUAL_WORDS) and form and not next(iter(using)).is_bare_verdict:
             return Name(*_join(target if 2 * joined >= count else "", words, form[0][0]))  # type: ignore[arg-type]
 
-    stock = topic_names().get(topic, [f"good {topic}", f"poor {topic}"])
     if target and (sureness < _SURE_TOPIC or head == topic or head != read.subject_noun):
         plural = target.lower() != head and target.endswith("s")
         blamed = f"problems with {'' if plural else 'the '}{target}"
         return Name(f"good {target}" if side > 0 else blamed, "noun")
     if sureness >= _LIKELY_TOPIC:
-        return Name(stock[side < 0], "noun")
+        return stock_name(group)
     phrase = max(said, key=lambda phrase: (bool(phrase.form), dict(wordings).get(phrase.words, 0), said[phrase]))
     if not phrase.form:
-        return Name(stock[side < 0], "noun")
+        return stock_name(group)
     return Name(*_join(phrase.target, phrase.words, phrase.form))
+
+
+def stock_name(group: Group) -> Name:
+    praise, complaint = topic_names()[group.topic]
+    return Name(praise if group.side > 0 else complaint, "noun")
 
 
 def _totals(said: Counter[Phrase], field: str) -> list[tuple[str, int]]:

@@ -31,10 +31,12 @@ class Remarks:
 class Finder(Protocol):
     """Made for one subject, from a sample of its reviews.
 
-    Remarks make one point if they are `alike` on average. A remark makes each point within `tie` of its best.
+    Remarks make one point if they are `alike` on average. A remark is counted if it is a `margin` more alike
+    than that, and under each point within `tie` of its best.
     """
 
     alike: float
+    margin: float
     tie: float
 
     def find(self, read: ReadReviews) -> Remarks: ...
@@ -43,7 +45,7 @@ class Finder(Protocol):
 class OpinionFinder:
     """Each clause that praises or blames something in particular. "I love it" is a verdict, and no point."""
 
-    alike, tie = 0.44, 0.03
+    alike, margin, tie = 0.44, 0.05, 0.03
 
     def __init__(self, reader: Reader, sample: ReadReviews) -> None:
         self._reader, meanings = reader, unit(sample.reading.meaning[self._clauses(sample)])
@@ -74,7 +76,7 @@ class OpinionFinder:
 class AnswerFinder:
     """Each sentence that is no mere verdict, on no side. Two make a point only if they mean nearly the same."""
 
-    alike, tie = 0.8, 0.0
+    alike, margin, tie = 0.8, 0.0, 0.0
 
     def find(self, read: ReadReviews) -> Remarks:
         sentences, meanings = _statements(read)
@@ -84,7 +86,7 @@ class AnswerFinder:
 class ArgumentFinder:
     """Each sentence, by its meaning and its words. What many have in common is their subject, and is taken away."""
 
-    tie = 0.08
+    margin, tie = 0.0, 0.08
 
     def __init__(self, sample: ReadReviews) -> None:
         sentences, meanings = _statements(sample)

@@ -48,7 +48,7 @@ def first_true(reader: Reader, subjects: Sequence[Consensus], hypotheses: Sequen
         for (place, text), read in zip(offered.items(), readings, strict=True):
             subject = subjects[place]
             faults = backing[place].faults(read)
-            if not faults and (not subject.majority or subject.majority * read.scores[0] > 0):
+            if not faults and (not subject.sure_majority or subject.sure_majority * read.scores[0] > 0):
                 results[place] = Checked(text, [])
             else:
                 results[place] = Checked("", results[place].faults or faults)

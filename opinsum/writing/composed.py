@@ -10,7 +10,7 @@ from opinsum.writing.protocol import MOST_WORDS, Written
 _LEADERS = {"most": "Most reviewers", "many": "Many reviewers", "some": "Reviewers", "few": "A few reviewers"}
 _OPPONENTS = {"most": "but most", "many": "but many", "some": "though some", "few": "though a few"}
 _FRAMES = {"adjective": "find it {}", "verb": "say it {}", "clause": "say the {}"}
-_SIDE_ALONE = re.compile(r"^(?:good|problems with(?: the)?) (?!for |to )")
+_SIDE_ALONE = re.compile(r"^(?:good|great|poor|bad|problems with(?: the)?) (?!for |to |value)")
 _NOT_COUNTED = re.compile(r"^(?:(too (?:many|much))|no|not enough|few) ")
 
 

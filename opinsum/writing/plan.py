@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from opinsum.points import Consensus, Finding
+from opinsum.points.phrases import VERDICTS
 from opinsum.text.words import is_content, root
 
 Amount = Literal["most", "many", "some", "few"]
@@ -15,8 +16,8 @@ Amount = Literal["most", "many", "some", "few"]
 _LEADING, _OPPOSING = 3, 2  # points of a side, at most
 _WORTH_NAMING = 0.3  # of the largest point on its side
 _WORTH_OPPOSING = 0.15  # of the largest point on the other side
+_MANY_REVIEWS, _FIRM = 5, (0.77, 0.66)  # the mean likeness asked of a point of two reviews, and of a few more
 _MOST_EVIDENCE = 8
-_GENERAL = ("good", "great", "poor", "problems")
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,13 @@ class Part:
 
 
 def amount_of(reviews: int, voices: int) -> Amount:
+    """Cautious, since some of the reviews that are counted under a point do not quite make it."""
     share = reviews / voices
-    if share > 0.5 and reviews > 2:
+    if share > 0.7 and reviews > 2:
         return "most"
-    if (share >= 0.2 and reviews >= 4) or (share >= 0.1 and reviews >= 20):
+    if (share >= 0.33 and reviews >= 5) or (share >= 0.17 and reviews >= 25):
         return "many"
-    return "some" if share >= 0.04 or reviews >= 10 else "few"
+    return "some" if share >= 0.05 or reviews >= 15 else "few"
 
 
 def plan(subject: Consensus) -> list[Part]:
@@ -43,7 +45,19 @@ def plan(subject: Consensus) -> list[Part]:
         return []
     balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
     is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
-    return parts_of(subject.findings, subject.voices, subject.majority * bool(is_most), balance / len(subject.sides))
+    telling = [finding for finding in subject.findings if _is_telling(finding, subject.sample.subject_noun)]
+    return parts_of(
+        telling or subject.findings[:1], subject.voices, subject.majority * bool(is_most), balance / len(subject.sides)
+    )
+
+
+def _is_telling(finding: Finding, subject_noun: str) -> bool:
+    """Whether a point's name says more than "great dress", and its few reviews really say the same."""
+    words = {root(word) for word in finding.point.text.split() if word not in VERDICTS}
+    is_firm = (
+        finding.point.reviews >= _MANY_REVIEWS or finding.group.likeness.mean() >= _FIRM[finding.point.reviews > 2]
+    )
+    return not finding.group.side or (bool(words - {root(subject_noun)}) and bool(is_firm))
 
 
 def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: float = 0.0) -> list[Part]:
@@ -59,6 +73,14 @@ def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: f
     if not leading:
         return [_part(-side, opposing, _LEADING, voices)]
     parts = [_part(side, leading, _LEADING, voices)]
+    # "Praise the food, though some fault the food" tells nothing, unless the two sides are nearly even.
+    named = {root(word) for finding in parts[0].findings for word in finding.point.text.split()}
+    opposing = [
+        finding
+        for finding in opposing
+        if 2 * finding.point.reviews >= leading[0].point.reviews
+        or not named.issuperset(root(word) for word in finding.point.text.split() if word not in VERDICTS)
+    ]
     if opposing and opposing[0].point.reviews >= _WORTH_OPPOSING * leading[0].point.reviews:
         parts.append(_part(-side, opposing, _OPPOSING, voices))
     return parts
@@ -75,7 +97,7 @@ def _part(side: int, findings: list[Finding], most: int, voices: int) -> Part:
 
 
 def _kinds(finding: Finding) -> set[str]:
-    words = [word for word in finding.point.text.split() if is_content(word) and word not in _GENERAL]
+    words = [word for word in finding.point.text.split() if is_content(word) and word not in VERDICTS]
     return {f"topic {finding.point.topic or finding.point.text}", *map(root, words)}
 
 

@@ -122,7 +122,7 @@ def test_the_film_model_writes_of_films_alone(bundled, films):
 def test_the_composed_sentence_is_in_proportion():
     fast, loud = ["It boils fast."], ["It is too loud."]
     assert composed(Cluster(fast * 30 + loud * 2)) == "Most reviewers say it boils fast."
-    assert composed(Cluster(fast * 30 + loud * 20)) == "Most reviewers say it boils fast, but many find it too loud."
+    assert composed(Cluster(fast * 30 + loud * 20)) == "Many reviewers say it boils fast, but many find it too loud."
     assert composed(Cluster(fast * 6 + loud * 30)) == "Most reviewers find it too loud, though some say it boils fast."
     assert (
         composed(Cluster(["I love it"] * 90 + loud * 2))

@@ -72,7 +72,7 @@ def points(subjects: list[Consensus], chance: random.Random) -> Iterator[Item]:
 
 
 def main(data: Path, folder: Path) -> None:
-    chance = random.Random(0)
+    chance = random.Random(1)
     reviews = review_subjects(data, chance)
     writer = PointWriter(bundled_network(torch.device("cpu")))
     named = writer.name_points(list(read_and_count(bundled_reader(), reviews)))

@@ -115,10 +115,10 @@ class AbstractiveWriter:
 
 
 def _wanted_sentiment(subject: Consensus, mood: float) -> float:
-    """From -1 to 1: by the stars if most reviews have them, and never against a clear majority."""
+    """From -1 to 1: by the stars if most reviews have them, and never against a sure majority."""
     rated = ~np.isnan(subject.stars)
     wanted = float(sentiment_for(subject.sides[rated].mean() if 2 * rated.sum() > len(rated) else np.array(mood)))
-    return subject.majority if wanted * subject.majority < 0 else wanted
+    return subject.sure_majority if wanted * subject.sure_majority < 0 else wanted
 
 
 def _evidence(subject: Consensus, corpus: TokenizedCorpus, index: int, text: str) -> list[str]:

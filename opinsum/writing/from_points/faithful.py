@@ -1,6 +1,7 @@
 """Whether the network's words say what its input says, and no more."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -49,6 +50,7 @@ class _Planned(NamedTuple):
     side: int
     amount: int
     form: str
+    name: list[str]
 
 
 def is_borne_out(
@@ -99,14 +101,16 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
     """Every point is named once, with its own words alone, on its side, and as held no more widely than it is."""
     if len(words) > MOST_WORDS or words[-1] != "." or any(word[0] == "<" for word in words):
         return False
-    if subject_noun and words.count(subject_noun) > 1:
+    planned = Counter(root(word) for part in parts for finding in part.findings for word in finding.point.text.split())
+    written = Counter(root(word) for word in words if is_content(word) and root(word) not in FRAME_ROOTS)
+    if any(count > max(planned[own], 1) for own, count in written.items()):
         return False
     if any(verb == "are" and noun[-1] != "s" and noun not in _PLURALS for noun, verb in pairwise(words)):
         return False
     if _BROKEN_LIST.search(" ".join(words)):
         return False
     unnamed = [
-        _Planned(_meaning(phrase), part.side, _AMOUNTS[amount], finding.form)
+        _Planned(_meaning(phrase), part.side, _AMOUNTS[amount], finding.form, phrase)
         for part in parts
         for finding, amount in zip(part.findings, part.amounts, strict=False)
         for _, phrase in _phrases(finding.point.text.lower().split())
@@ -129,7 +133,7 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
                 own for own in map(root, [before, *phrase]) if own in _VERBS and not (point and own in point.roots)
             ]
             taken |= {side for side, own in ((1, _PRAISE), (-1, _BLAME)) if cues & own}
-            if point and amount <= point.amount and (taken or point.roots <= used) and _fits(point.form, verbs, phrase):
+            if point and amount <= point.amount and (taken or point.roots <= used) and _fits(point, verbs, phrase):
                 unnamed.remove(point)
                 taken.add(point.side)
             elif point or not used <= general:
@@ -138,11 +142,14 @@ def follows_plan(words: list[str], parts: Sequence[Part], subject_noun: str) -> 
     return not unnamed and sorted(sides) == sorted([part.side] for part in parts)
 
 
-def _fits(form: str, verbs: list[str], phrase: list[str]) -> bool:
-    """Whether a name of this form can follow the verbs so far: not "find it quiet and good sound"."""
-    if form == "noun":
-        return not verbs or verbs[-1] in _TAKE_NOUNS or not {"a", "an", "the"}.isdisjoint(phrase)
-    if form == "verb":
+def _fits(point: _Planned, verbs: list[str], phrase: list[str]) -> bool:
+    """Whether a point's name can follow the verbs so far: not "find it quiet and good sound"."""
+    if point.form == "noun":
+        is_turned_round = len(point.name) > 1 and phrase[-1] == point.name[0] and "the" in phrase
+        is_stranded = "has" in phrase and verbs[0] in ("find", "call")
+        takes_it = not verbs or verbs[-1] in _TAKE_NOUNS or is_turned_round or "a" in phrase or "an" in phrase
+        return takes_it and not is_stranded
+    if point.form == "verb":
         return not verbs or (verbs[-1] not in _TAKE_NOUNS and "say" in verbs and "is" not in phrase)
     return bool(verbs) and verbs[-1] in _TAKE_ADJECTIVES
 
