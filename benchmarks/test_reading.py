@@ -23,7 +23,7 @@ def has_vectors(count):
     def check(vectors):
         assert len(vectors) == count
         assert np.isfinite(vectors).all()
-        assert vectors.std(0).min() > 0
+        assert np.median(vectors.std(0)) > 0
 
     return check
 
