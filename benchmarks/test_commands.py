@@ -67,7 +67,7 @@ def test_summarize_from_python(measure, data_dir, reviews):
     units = [unit for cluster in read_clusters(data_dir / "reviews" / "fastfood.jsonl.xz") for unit in cluster.units]
 
     def check(summary):
-        assert summary.points
+        assert summary.text and summary.opinions.positive
 
     work = f"`Summarizer.summarize`, {reviews:,} reviews"
     measure(work, "cpu", "fused", lambda: summarizer.summarize(units[:reviews]), check)

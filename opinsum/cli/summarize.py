@@ -1,9 +1,11 @@
 """`opinsum summarize`."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,9 +17,8 @@ from opinsum.cli.console import counted, progress
 from opinsum.errors import OpinsumError
 
 if TYPE_CHECKING:
-    from opinsum.baselines import Baseline
+    from opinsum.cli.workers import Summarize
     from opinsum.corpus import Cluster
-    from opinsum.summarizer import Summarizer
 
 Format = Annotated[
     str | None,
@@ -65,7 +66,7 @@ def summarize(
         from opinsum.distributed import own_share, process_group, rank, sharded_map
 
         with process_group(device) as device:
-            summaries = sharded_map(_load(model, baseline, device, own_share(clusters)).summarize_all, clusters)
+            summaries = sharded_map(_load(model, baseline, device, own_share(clusters)), clusters)
             if rank() != 0:
                 list(summaries)
                 return
@@ -77,13 +78,17 @@ def summarize(
             write_report(zip(clusters, summaries, strict=True), output, format)
 
 
-def _load(model: Path | None, baseline: str | None, device: str, share: "Sequence[Cluster]") -> "Summarizer | Baseline":
+def _load(model: Path | None, baseline: str | None, device: str, share: "Sequence[Cluster]") -> "Summarize":
     if baseline:
         from opinsum.baselines import load_baseline
 
-        return load_baseline(baseline)
+        return load_baseline(baseline).summarize_all
+    from opinsum.cli.workers import in_workers
     from opinsum.devices import resolve_device
     from opinsum.summarizer import Summarizer
 
     characters = sum(len(unit) for cluster in share for unit in cluster.units)
-    return Summarizer.load(model, resolve_device(device, characters))
+    place = resolve_device(device, characters)
+    summarize_all = Summarizer.load(model, place).summarize_all
+    gc.freeze()  # or every collection walks through all of torch's objects again
+    return partial(in_workers, summarize_all) if place.type == "cpu" else summarize_all

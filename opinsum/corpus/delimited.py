@@ -20,6 +20,7 @@ _FAULTS = {
     "expected after": 'a quote is not closed, or one inside a quoted cell is not doubled ("")',
 }
 _IN_PROSE = re.compile(r"[,;|] |\d,\d{3}\b")
+_SHORT_CELL = 8  # characters
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 
 
@@ -72,11 +73,25 @@ def _are_rows(text_lines: Sequence[str], separator: str, widths: set[int]) -> bo
         return False
     rows = [line for line in rest if line.count(separator) + 1 == width and _LETTERS.search(line)]
     if separator != "\t":
-        rows = [line for line in rows if not _IN_PROSE.search(line)]
+        rows = [line for line in rows if not _IN_PROSE.search(line) and _is_like(line, first, separator)]
+        if rest[-1] not in rows:
+            return False
         ends_in_inches = bool(re.search(r'\d"', rest[-1]))
         if len(rows) * (width - 1) < 2 and not ends_in_inches:  # one comma with no space after it proves little
             return False
     return 2 * len(rows) > len(rest)
+
+
+def _is_like(line: str, first: str, separator: str) -> bool:
+    """Whether a line's outer cell is of a kind with the first line's: about as short, and with a digit if that has one."""
+    outer = -1 if first.lstrip().startswith('"') else 0
+    cell, model = (own.split(separator)[outer].strip() for own in (line, first))
+    is_alone = line.strip().strip(separator) == cell  # an item of a list, with its comma
+    return not is_alone and len(cell) <= 2 * len(model) + _SHORT_CELL and _has_digit(cell) == _has_digit(model)
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def _mend(text: str, start: int, separator: str, widths: set[int]) -> tuple[list[str], list[str]]:

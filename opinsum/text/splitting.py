@@ -7,8 +7,9 @@ LONGEST_SENTENCE = 320  # characters
 
 _BOUNDARY = re.compile(
     rf"""
+      (?=[.!?。！？।॥؟۔։።။]) (?:  # lets the search skip to a stop
       (?P<stop>[.!?](?<![.!?]{{2}})[.!?]*+) ["'”’)\]]*+ (?:\ ?[{EMOJI}])*+ (?P<gap>\s*+) (?=["'“‘(\[¿¡]?(?P<next>\w))
-    | [。！？।॥؟۔։።။]++ [」』”]?
+    | [。！？।॥؟۔։።။]++ [」』”]? )
     """,
     re.VERBOSE,
 )
@@ -19,8 +20,9 @@ _ABBREVIATION = re.compile(
 _LAST_WORD = re.compile(r"(\d ?)?([^\W\d]*)$")
 _LONGEST_ABBREVIATION = 4  # letters
 _ITEM_NUMBER = re.compile(r"(?<!\S)\(?(\d\d?)[.)] ")
-_WRAPPED_LINE = re.compile(r"(?<=[^\n]{55}[\w,]) ?\r?\n(?=[a-z])")
+_WRAPPED_LINE = re.compile(r"\n(?=[a-z])(?:(?<=[^\n]{55}[\w,]\n)|(?<=[^\n]{55}[\w,][ \r]\n))")
 _LINE = re.compile(r"[^\r\n•●▪◦\u2028\u2029]+")
+_LAYOUT = re.compile(r"[\r\n•●▪◦\u2028\u2029]|1[.)] ")
 _PART = re.compile(r".{1,200}$|.{60,200}[,;:.，、](?!\d)|.{60,200}(?= (?:and|but|so) )|.{60,200} |.{200}", re.DOTALL)
 
 
@@ -39,7 +41,9 @@ def split_sentences(text: str) -> list[str]:
 
 def _lines(text: str) -> list[str]:
     """The lines and the items of lists, without their numbers. A sentence that was wrapped stays whole."""
-    layout = _WRAPPED_LINE.sub(lambda found: " " * len(found[0]), text) if "\n" in text else text
+    if not _LAYOUT.search(text):
+        return [text]
+    layout = _WRAPPED_LINE.sub(" ", text).replace("\r ", "  ")
     if "1. " in layout or "1) " in layout:
         items: list[re.Match[str]] = []
         for number in _ITEM_NUMBER.finditer(layout):
