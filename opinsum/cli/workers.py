@@ -3,9 +3,10 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, cast
 
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
@@ -31,11 +32,9 @@ def in_workers(summarize: Summarize, clusters: Sequence[Cluster]) -> Iterator[Su
         except (OpinsumError, MemoryError) as error:  # the loader would add a traceback to its message
             return error
 
+    options: dict[str, Any] = {"batch_size": None, "collate_fn": work, "multiprocessing_context": "fork"}
     with warnings.catch_warnings(action="ignore"):  # about more workers than cores, which the user asked for
-        loader = DataLoader(
-            parts, batch_size=None, num_workers=workers, collate_fn=work, multiprocessing_context="fork"
-        )  # type: ignore[arg-type, var-annotated]
-        results = iter(loader)
+        results = iter(DataLoader(cast(Dataset[slice], parts), num_workers=workers, **options))
     for result in results:
         if isinstance(result, Exception):
             raise result

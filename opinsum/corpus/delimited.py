@@ -83,7 +83,7 @@ def _are_rows(text_lines: Sequence[str], separator: str, widths: set[int]) -> bo
 
 
 def _is_like(line: str, first: str, separator: str) -> bool:
-    """Whether a line's outer cell is of a kind with the first line's: about as short, and with a digit if that has one."""
+    """Whether a line's outer cell is like the first line's: about as short, and with a digit if that has one."""
     outer = -1 if first.lstrip().startswith('"') else 0
     cell, model = (own.split(separator)[outer].strip() for own in (line, first))
     is_alone = line.strip().strip(separator) == cell  # an item of a list, with its comma
