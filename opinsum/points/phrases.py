@@ -24,6 +24,7 @@ VERDICTS = frozenset(
 )
 _LINKS = frozenset("is are was were be been it's they're".split())  # noqa: SIM905
 NOUNS = (Tag.NOUN, Tag.PLURAL, Tag.NAME)
+DESCRIBING = (Tag.ADJECTIVE, Tag.PARTICIPLE)
 
 
 class Phrase(NamedTuple):
@@ -79,8 +80,6 @@ def _form(words: list[str], tags: list[int]) -> Form:
         return "verb" if words[0].endswith("s") or words[0] in ("doesn't", "does", "stopped", "broke") else ""
     if tags[-1] in NOUNS and "to" not in words:
         return "noun" if len(words) > 1 or tags[-1] == Tag.PLURAL else ""
-    if first in (Tag.ADJECTIVE, Tag.PARTICIPLE) or (
-        first == Tag.ADVERB and tags[-1] in (Tag.ADJECTIVE, Tag.PARTICIPLE)
-    ):
+    if first in DESCRIBING or (first == Tag.ADVERB and tags[-1] in DESCRIBING):
         return "adjective"
     return ""

@@ -11,14 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from opinsum.points import Consensus
-from opinsum.points.phrases import NOUNS, VERDICTS
+from opinsum.points.phrases import DESCRIBING, NOUNS, VERDICTS
 from opinsum.reading import Reader, ReadReviews, read_subjects
 from opinsum.reading.network import Tag
 from opinsum.text.clauses import WORD
 from opinsum.text.reviews import Review
 from opinsum.text.words import is_content, root
-
-_DESCRIBING = (Tag.ADJECTIVE, Tag.PARTICIPLE)
 
 
 class Checked(NamedTuple):
@@ -69,7 +67,7 @@ def joins(read: ReadReviews, title: set[str]) -> Iterator[Join]:
     own_head = next((head for head in heads if link and head > link), None)
     clause_of = np.repeat(np.arange(len(read.clauses)), read.clauses.lengths).tolist()
     for at, word in enumerate(words):
-        if tags[at] in _DESCRIBING and is_content(word) and not is_name[at] and not is_own[at]:
+        if tags[at] in DESCRIBING and is_content(word) and not is_name[at] and not is_own[at]:
             head = _described(read, clause_of[at], at, heads)
             noun = "" if head in (own_head, None) else words[head]
             people = list(_owners(words, is_name, head)) if noun and head else []
@@ -94,7 +92,7 @@ def _described(read: ReadReviews, clause: int, adjective: int, heads: list[int])
         if at in heads:
             return at
         if (
-            tags[at] not in (*_DESCRIBING, *NOUNS, Tag.ADVERB)
+            tags[at] not in (*DESCRIBING, *NOUNS, Tag.ADVERB)
             and words[at] not in (",", "and")
             and words[at][-3:] != "ing"
         ):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from opinsum.points.phrases import DESCRIBING
 from opinsum.reading.network import Tag
 from opinsum.text.words import NEGATIONS, STOP_WORDS, is_content, root
 from opinsum.writing.from_points.excerpts import Word
@@ -29,7 +30,6 @@ FRAME_ROOTS = _PRAISE | _BLAME | _FRAME
 _ANY_TARGET = frozenset({"good", "great", "poor"})
 _DENIALS = NEGATIONS | {"lack"}
 _WANTS = _roots("lack limited enough missing need wish free")
-_DESCRIBING = (Tag.ADJECTIVE, Tag.PARTICIPLE)
 _LAST_FUNCTION_WORDS = frozenset({"well", "up", "down", "off", "out", "enough", "in", "many"})
 _TAKE_NOUNS = _PRAISE | _BLAME | _roots("with for about has have report cite note mention")
 _TAKE_ADJECTIVES = _roots("find call consider describe is are")
@@ -74,7 +74,7 @@ def is_borne_out(
 
 def _is_mostly_denied(adjective: str, remarks: list[list[Word]]) -> bool:
     uses = [
-        word.is_negated for remark in remarks for word in remark if word.text == adjective and word.tag in _DESCRIBING
+        word.is_negated for remark in remarks for word in remark if word.text == adjective and word.tag in DESCRIBING
     ]
     return 2 * sum(uses) >= len(uses) > 0
 
@@ -87,7 +87,7 @@ def _are_joined(first: str, second: str, remarks: list[list[Word]]) -> bool:
     """Whether a remark has the two words in a row, or says the first of the second. Any target may be good or poor."""
     for remark in remarks:
         targets = {root(word.text) for word in remark if word.is_target}
-        said = {word.text for word in remark if word.is_opinion and word.tag in _DESCRIBING and not word.is_negated}
+        said = {word.text for word in remark if word.is_opinion and word.tag in DESCRIBING and not word.is_negated}
         if (
             (root(second) in targets and (first in said or first in _ANY_TARGET))
             or (second == "problems" and root(first) in targets and not first.endswith("s"))
