@@ -34,5 +34,5 @@ SIZES = {
         training_clusters=2000,
         cluster_units=20,
     ),
-    "full": Size(seeds=4, unit_counts=(1, 2, 5, 10, 20), settings=_AS_IN_THE_PAPER),
+    "full": Size(seeds=4, unit_counts=(1, 2, 5, 10, 20), settings=_AS_IN_THE_PAPER, training_clusters=2458),
 }
