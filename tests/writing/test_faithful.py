@@ -7,7 +7,7 @@ from opinsum.reading.network import Tag
 from opinsum.summary import Point
 from opinsum.text import tokenize
 from opinsum.writing.from_points.excerpts import Word, root_shares
-from opinsum.writing.from_points.faithful import follows_plan, is_borne_out, kept_places
+from opinsum.writing.from_points.faithful import follows_plan, is_borne_out
 from opinsum.writing.plan import Part
 
 
@@ -69,19 +69,3 @@ def test_a_name_joins_what_its_remarks_join(name, is_right):
     spare = {"poor", "problem", "low", "valu", "no"}
     is_borne = is_borne_out(name.split(), remarks, root_shares(remarks), spare, {"low value", "no rooms"})
     assert is_borne == is_right
-
-
-@pytest.mark.parametrize(
-    ("claim", "kept"),
-    [
-        ("bans do stop crime", "bans do not really stop crime at night"),
-        ("bans do not", "bans do not really stop crime at night"),
-        ("stop crime at night", None),
-        ("crime bans stop", None),
-        ("bans do prisons fail", None),
-    ],
-)
-def test_a_claim_is_an_unbroken_part_of_its_argument(claim, kept):
-    words = "sadly , bans do not really stop crime at night , say police .".split()  # noqa: SIM905
-    places = kept_places(claim.split(), [Word(word, Tag.VERB * (word == "stop")) for word in words])
-    assert (places and " ".join(words[place] for place in places)) == kept

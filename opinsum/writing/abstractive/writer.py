@@ -10,6 +10,7 @@ from opinsum.points import Consensus
 from opinsum.reading import Reader
 from opinsum.text import TokenizedCorpus
 from opinsum.text.cleaning import clean, one_line
+from opinsum.writing.abstractive import choice
 from opinsum.writing.abstractive.candidates import Candidates
 from opinsum.writing.abstractive.preprocessor import Examples, Preprocessor, controls, sentiment_for
 from opinsum.writing.abstractive.search import search
@@ -62,7 +63,7 @@ class AbstractiveWriter:
         for _ in range(_SEARCHES):
             beams = list(self._candidates(examples, support, pending, sentiments))
             rankings = [self._ranking(beam, sentiments[beam.index]) for beam in beams]
-            texts = [self._well_formed(beam, ranking) for beam, ranking in zip(beams, rankings, strict=True)]
+            texts = [choice.well_formed(beam, order, settings) for beam, order in zip(beams, rankings, strict=True)]
             chosen, pending = first_true(self.reader, [subjects[beam.index] for beam in beams], texts), []
             for beam, ranking, (text, faults) in zip(beams, rankings, chosen, strict=True):
                 index = beam.index
@@ -73,16 +74,6 @@ class AbstractiveWriter:
                     pending.append(index)
             if not pending:
                 return
-
-    def _well_formed(self, candidates: Candidates, ranking: np.ndarray) -> Iterator[str]:
-        settings = self.settings
-        for number in ranking:
-            if (
-                candidates.log_probabilities[number] >= settings.least_log_probability
-                and candidates.new_phrases[number] <= settings.most_new_phrases
-                and candidates.is_well_formed(number, settings.one_sentence)
-            ):
-                yield candidates.text(number)
 
     def _candidates(
         self, examples: Examples, support: Support, clusters: list[int], sentiments: np.ndarray
@@ -98,20 +89,7 @@ class AbstractiveWriter:
             yield Candidates(hypotheses, scores, index, support)
 
     def _ranking(self, candidates: Candidates, sentiment: float) -> np.ndarray:
-        settings = self.settings
-        if settings.rerank == "none":
-            return np.arange(len(candidates.hypotheses))  # the search gives the likeliest first
-        if settings.rerank == "cosine":
-            classes = candidates.classes
-            merit = candidates.cosine(-np.log(self.preprocessor.background.rates_of(classes.lexicon))[classes.stems])
-        else:
-            merit = candidates.log_probabilities + settings.content_weight * candidates.consensus()
-            merit += settings.verdict_weight * sentiment * candidates.polarity
-            merit += settings.title_bonus / 8 * candidates.has_title()
-            merit -= (
-                settings.leap_penalty * candidates.unseen_pairs() + settings.phrase_penalty * candidates.new_phrases
-            )
-        return np.argsort(-merit, kind="stable")
+        return choice.ranking(candidates, sentiment, self.settings, self.preprocessor.background)
 
 
 def _wanted_sentiment(subject: Consensus, mood: float) -> float:

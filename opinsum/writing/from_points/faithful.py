@@ -7,7 +7,6 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from opinsum.points.phrases import DESCRIBING
-from opinsum.reading.network import Tag
 from opinsum.text.words import NEGATIONS, STOP_WORDS, is_content, root
 from opinsum.writing.from_points.excerpts import Word
 from opinsum.writing.plan import Part
@@ -36,8 +35,6 @@ _TAKE_ADJECTIVES = _roots("find call consider describe is are")
 _VERBS = _TAKE_NOUNS | _TAKE_ADJECTIVES | {"say"}
 _TURNS = frozenset({"but", "though", "although", "while", "yet", "despite", ";"})
 _PAUSES = frozenset({",", "and", "with", "."})
-_RESTS = frozenset(", . ; : ! ( - -- – — and but which because so while since although".split())  # noqa: SIM905
-_LONGEST_CLAIM = 24
 _PLURALS = frozenset({"staff", "crew", "people", "they", "and", "most", "many", "some", "few"})
 # "Many say it leaks, is loud and some ...": the list's last "and" was taken by the next clause.
 _BROKEN_LIST = re.compile(r", (?!but|though|while|yet|most|many|some)(?:(?!and )\w+ )+and (?:most|many|some|a few)\b")
@@ -174,21 +171,3 @@ def _phrases(words: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 def _meaning(phrase: list[str]) -> frozenset[str]:
     return frozenset(root(word) for word in phrase if is_content(word) or word in _LIMITS)
-
-
-def kept_places(claim: list[str], argument: list[Word]) -> range | None:
-    """The unbroken stretch of an argument that a claim was cut from, up to the next pause, if it can stand alone.
-
-    The network's own splices and early stops too often leave nonsense, so it only chooses where to start and to stop.
-    """
-    words = [word.text for word in argument]
-    starts = [start for start in range(len(words)) if words[start : start + 2] == claim[:2]]
-    if len(claim) < 3 or not starts or not claim[0][0].isalnum() or claim[0] in _RESTS:
-        return None
-    rest = iter(range(starts[0], len(words)))
-    last = [next((place for place in rest if words[place] == word), -1) for word in claim][-1]
-    end = next((place for place in range(last + 1, len(words)) if words[place] in _RESTS), len(words))
-    is_hedged = not (NEGATIONS | {"if", "unless", "whether"}).isdisjoint(words[max(0, starts[0] - 6) : starts[0]])
-    has_verb = any(word.tag == Tag.VERB for word in argument[starts[0] : end])
-    is_whole = last >= 0 and end - starts[0] <= _LONGEST_CLAIM and is_content(words[end - 1])
-    return range(starts[0], end) if is_whole and has_verb and not is_hedged else None
