@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
+
+from opinsum.text.porter import porter_stem
 
 TITLE_MARK = "\ue000"  # a private-use character stands for the subject's title
 
@@ -83,16 +84,9 @@ def is_number(word: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def root(word: str) -> str:
-    """A small word without its inflection: the same for "crash", "crashes" and "crashing". Far quicker than `stem`."""
+    """A small word without its inflection: the same for "crash", "crashes" and "crashing"."""
     bare = _INFLECTION.sub("", word)
     return bare[:-1] if len(bare) > 3 and bare[-1] == bare[-2] else bare
-
-
-@cache
-def _porter() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer  # importing NLTK takes most of a second
-
-    return PorterStemmer().stem
 
 
 @lru_cache(maxsize=1 << 18)
@@ -100,7 +94,7 @@ def stem(word: str) -> str:
     """Accents are dropped first, since reviewers often drop them."""
     if not word.isascii():
         word = "".join(letter for letter in unicodedata.normalize("NFD", word) if not "\u0300" <= letter <= "\u036f")
-    return _porter()(word)
+    return porter_stem(word)
 
 
 def content_stems(text: str) -> set[str]:
