@@ -12,9 +12,9 @@ _SAMPLE = 80  # characters, which is all that the library reads by default
 
 def foreign(clauses: Clauses, sentences: Sequence[str], counts: np.ndarray, english: Collection[str]) -> np.ndarray:
     """For each review, which has `counts` of the sentences. Language detectors often mistake a short English one."""
-    lowered = [word.lower() for word in clauses.words]
-    is_word = np.array([word.isalpha() for word in lowered])
-    is_known = np.array([word in english for word in lowered])
+    lowered = list(map(str.lower, clauses.words))
+    is_word = np.fromiter(map(str.isalpha, lowered), bool, len(lowered))
+    is_known = np.fromiter(map(english.__contains__, lowered), bool, len(lowered))
     ends = np.cumsum(counts)
     bounds = clauses.sentence_starts[np.append(0, ends)]
     words, known = (np.diff(np.append(0, np.cumsum(mask[clauses.tokens]))[bounds]) for mask in (is_word, is_known))

@@ -1,7 +1,7 @@
 """Reviews of several subjects read in one go, and dealt back to their subjects."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from opinsum.reading.network import Tag, review_scores
 from opinsum.reading.reader import Reader, Reading, bundled_reader
 from opinsum.reading.second_opinion import word_scores
 from opinsum.text.arrays import offsets
-from opinsum.text.clauses import Clauses, small_form
+from opinsum.text.clauses import Clauses
 from opinsum.text.reviews import Review, sentences_of
 from opinsum.text.words import NEGATIONS
 
@@ -56,15 +56,16 @@ class ReadReviews:
     @cached_property
     def small_words(self) -> list[str]:
         """Each token, in small letters."""
-        distinct, tokens = np.unique(self.clauses.tokens, return_inverse=True)
-        small = [small_form(self.clauses.words[word]) for word in distinct.tolist()]
-        return np.array(small, dtype=object)[tokens].tolist()
+        return self.clauses.words.small[self.clauses.tokens].tolist()
+
+    def among(self, small_words: Collection[str]) -> np.ndarray:
+        """Whether each token is one of a few words."""
+        return self.clauses.words.among(small_words)[self.clauses.tokens]
 
     @cached_property
     def negated(self) -> list[bool]:
         """Whether each token closely follows a negation in its clause."""
-        places = np.arange(len(self.small_words))
-        negation = np.fromiter(map(NEGATIONS.__contains__, self.small_words), bool, len(places))
+        places, negation = np.arange(len(self.clauses.tokens)), self.among(NEGATIONS)
         latest = np.maximum.accumulate(np.where(negation, places, -1))
         in_clause = latest >= np.repeat(self.clauses.starts[:-1], self.clauses.lengths)
         return (in_clause & ~negation & (places - latest <= _NEGATION_REACH)).tolist()
@@ -103,17 +104,20 @@ class ReadReviews:
 
     def usual_spelling(self, word: str) -> str:
         """In small letters, unless it is a name that no review writes so."""
-        is_name = word.lower() not in self._spellings and (word[1:] != word[1:].lower() or word in self._mid_sentence)
-        return word if is_name else word.lower()
+        small, numbers = word.lower(), self.clauses.words.numbers
+        if small == word or (small in numbers and self._is_used[numbers[small]]):
+            return small
+        is_name = word[1:] != word[1:].lower() or (word in numbers and self._is_mid_sentence[numbers[word]])
+        return word if is_name else small
 
     @cached_property
-    def _spellings(self) -> set[str]:
-        return {self.clauses.words[word] for word in np.unique(self.clauses.tokens).tolist()}
+    def _is_used(self) -> np.ndarray:
+        return np.bincount(self.clauses.tokens, minlength=len(self.clauses.words)) > 0
 
     @cached_property
-    def _mid_sentence(self) -> set[str]:
+    def _is_mid_sentence(self) -> np.ndarray:
         inner = np.delete(self.clauses.tokens, self.clauses.sentence_starts[:-1][self.clauses.sizes > 0])
-        return {self.clauses.words[word] for word in np.unique(inner).tolist()}
+        return np.bincount(inner, minlength=len(self.clauses.words)) > 0
 
     @property
     def stances(self) -> np.ndarray:
@@ -140,7 +144,7 @@ def read_subjects(reader: Reader, subjects: Sequence[Sequence[Review]]) -> Itera
     for subject, start, end in zip(subjects, first_reviews, first_reviews[1:], strict=False):
         first, last = first_sentences[[start, end]]
         own = reading.part(slice(*clauses.first_clauses[[first, last]]), slice(*clauses.sentence_starts[[first, last]]))
-        own_clauses = clauses.select(np.arange(first, last))
+        own_clauses = clauses.part(first, last)
         yield ReadReviews(subject, sentences[first:last], own_clauses, word_vectors, own, scores[start:end])
 
 

@@ -1,6 +1,8 @@
 """How common each stem was in a model's training data."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -40,19 +42,23 @@ class Background:
 
     def columns(self, lexicon: Lexicon) -> np.ndarray:
         """The position in `stems` of each of the lexicon's stems, or -1."""
-        return np.array([self._columns.get(name, -1) for name in lexicon.stems])
+        return np.fromiter(map(self._columns.get, lexicon.stems, repeat(-1)), int, len(lexicon.stems))
 
     def rates_of(self, lexicon: Lexicon) -> np.ndarray:
         return np.append(self.rates, np.float32(0))[self.columns(lexicon)] + _RAREST
 
     def familiarity(self, corpus: TokenizedCorpus) -> np.ndarray:
         """How much each cluster uses the words that mark the training data's subject: about 1 for more of the same."""
-        everyday = {stem(word) for word in _EVERYDAY.split()}
-        ranked = np.argsort(-self.rates, kind="stable")
-        marks = np.array([column for column in ranked if self.stems[column] not in everyday][:_MARKS], dtype=int)
+        marks = self._marks
         counts, columns = corpus.counts, self.columns(corpus.units.lexicon)[corpus.counts.indices]
         marked = np.isin(columns, marks)
         clusters, words = rows_of(counts)[marked], counts.sum(1) / max(self.rates.sum(), _RAREST)
         # One word used over and over, such as "sound" for headphones, does not make a cluster familiar.
         found = np.minimum(counts.data[marked], 1 + 2 * words[clusters] * self.rates[columns[marked]])
         return np.bincount(clusters, found, len(corpus)) / (words * self.rates[marks].sum() + _DOUBT)
+
+    @cached_property
+    def _marks(self) -> np.ndarray:
+        everyday = {stem(word) for word in _EVERYDAY.split()}
+        ranked = np.argsort(-self.rates, kind="stable")
+        return np.fromiter(islice((column for column in ranked if self.stems[column] not in everyday), _MARKS), int)

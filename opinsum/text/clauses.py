@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -15,8 +15,10 @@ LONGEST_CLAUSE = 20  # words and marks
 
 # Text that was tokenised before it was saved has "did n't" and "didn ' t": they stay one word.
 WORD = re.compile(
-    r"""\w++ (?: [-'’]\w++ | (?<=\d)[.,:]\d++ | \ (?:n['’]t|['’]\ ?(?:t|s|m|re|ve|ll|d))\b(?!['’]) )*+
-    | [.]{2,3} | -- | [^\s\ufe0f\u200d] | \0""",
+    r"""\ ?+ (
+      [A-Za-z]++(?=\ [^n'’]|[,.])  # the common case first, for speed
+    | \w++ (?: [-'’]\w++ | (?<=\d)[.,:]\d++ | \ (?:n['’]t|['’]\ ?(?:t|s|m|re|ve|ll|d))\b(?!['’]) )*+
+    | [.]{2,3} | -- | [^\s\ufe0f\u200d] )""",
     re.VERBOSE,
 )
 _OPENERS = frozenset(
@@ -31,11 +33,36 @@ def small_form(word: str) -> str:
     return word.lower().replace(" ", "").replace("’", "'")
 
 
+class Words(list[str]):
+    """Distinct words as written. Many subjects share them, so what depends on the spelling is worked out once."""
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self, count()))
+
+    @cached_property
+    def small(self) -> np.ndarray:
+        """The `small_form` of each."""
+        return np.array(list(map(small_form, self)), dtype=object)
+
+    def among(self, small_words: Collection[str]) -> np.ndarray:
+        """Whether each word is one of a few, in any case."""
+        numbers, number_of_word = self._small_numbers
+        marked = np.zeros(len(numbers), dtype=bool)
+        marked[[numbers[word] for word in small_words if word in numbers]] = True
+        return marked[number_of_word]
+
+    @cached_property
+    def _small_numbers(self) -> tuple[dict[str, int], np.ndarray]:
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        return numbers, np.fromiter(map(numbers.__getitem__, self.small.tolist()), np.intp, len(self))
+
+
 @dataclass(frozen=True, eq=False)
 class Clauses:
     """A clause is the stretch between two pauses or conjunctions: short enough to hold one opinion."""
 
-    words: list[str]  # distinct, as written
+    words: Words
     tokens: np.ndarray  # positions in `words`
     lengths: np.ndarray  # each clause's tokens
     sizes: np.ndarray  # each sentence's clauses
@@ -46,15 +73,15 @@ class Clauses:
         numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {_END: 0})
         found = WORD.findall(text)
         tokens = np.fromiter(map(numbers.__getitem__, found), np.int32, len(found))
-        lowered = [word.lower() for word in numbers]
-        opens, closes = (np.array([word in marks for word in lowered])[tokens] for marks in (_OPENERS, _CLOSERS))
+        words = Words(numbers)
+        opens, closes = words.among(_OPENERS)[tokens], words.among(_CLOSERS)[tokens]
         ends = tokens == 0
         first_conjunction, after_pause = opens & ~np.roll(opens | closes, 1), np.roll(closes, 1) & ~closes
         begins = np.roll(ends, 1) | first_conjunction | after_pause
         firsts = np.flatnonzero((rank_in_group(np.cumsum(begins)) % LONGEST_CLAUSE == 0)[~ends])
         sentence = np.cumsum(ends)[~ends]
         lengths = np.diff(firsts, append=len(sentence))
-        return cls(list(numbers), tokens[~ends], lengths, np.bincount(sentence[firsts], minlength=len(sentences)))
+        return cls(words, tokens[~ends], lengths, np.bincount(sentence[firsts], minlength=len(sentences)))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -83,6 +110,12 @@ class Clauses:
         clauses = ranges(self.first_clauses[sentences], self.sizes[sentences])
         tokens = self.tokens[ranges(self.starts[clauses], self.lengths[clauses])]
         return Clauses(self.words, tokens, self.lengths[clauses], self.sizes[sentences])
+
+    def part(self, first: int, end: int) -> "Clauses":
+        """The sentences from one up to another."""
+        tokens = self.tokens[self.sentence_starts[first] : self.sentence_starts[end]]
+        lengths = self.lengths[self.first_clauses[first] : self.first_clauses[end]]
+        return Clauses(self.words, tokens, lengths, self.sizes[first:end])
 
     def spell(self, start: int, end: int) -> list[str]:
         """The words from one token up to another."""

@@ -14,11 +14,12 @@ _LEAST_FOOTERS, _FOOTER_SHARE = 3, 1 / 3
 
 @dataclass(slots=True)
 class Review:
-    """`units` are the places in the cluster that have this text."""
+    """`units` are the places in the cluster that have this text. `uncut` are the `own_sentences` of the first."""
 
     sentences: list[str]
     units: list[int]
     is_long: bool
+    uncut: Sequence[str] = ()
 
     @property
     def voices(self) -> list[int]:
@@ -31,7 +32,11 @@ def is_long(text: str) -> bool:
 
 
 def sentences_of(review: str) -> list[str]:
-    return [part for sentence in own_sentences(review) for part in split_run_on(sentence)]
+    return _cut(own_sentences(review))
+
+
+def _cut(sentences: list[str]) -> list[str]:
+    return [part for sentence in sentences for part in split_run_on(sentence)]
 
 
 def distinct_reviews(units: Sequence[str]) -> list[Review]:
@@ -41,9 +46,9 @@ def distinct_reviews(units: Sequence[str]) -> list[Review]:
         places.setdefault(unit, []).append(place)
     reviews: dict[bytes, Review] = {}
     for unit in sorted(places):
-        sentences = sentences_of(unit)
+        sentences = _cut(uncut := own_sentences(unit))
         if text := one_line(" ".join(sentences).lower()):
-            review = reviews.setdefault(text.encode(errors="replace"), Review(sentences, [], is_long(text)))
+            review = reviews.setdefault(text.encode(errors="replace"), Review(sentences, [], is_long(text), uncut))
             review.units += places[unit]
     order = sorted(reviews, key=lambda text: (-len(reviews[text].voices), zlib.crc32(text)))
     return _without_footers([reviews[text] for text in order])

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from opinsum.text.arrays import count_pairs, offsets
-from opinsum.text.words import is_content, is_word, stem
+from opinsum.text.words import STOP_WORDS, is_word, stem
 
 
 class Lexicon:
@@ -20,13 +21,13 @@ class Lexicon:
 
     def __init__(self, forms: Sequence[str]) -> None:
         self.forms = forms
-        self.numbers, self.word_of_form = _number([form.lower() for form in forms])
+        self.numbers, self.word_of_form = _number(list(map(str.lower, forms)))
         self.words = list(self.numbers)
-        self.stem_numbers, self.stem_of_word = _number([stem(word) for word in self.words])
+        self.stem_numbers, self.stem_of_word = _number(list(map(stem, self.words)))
         self.stems = list(self.stem_numbers)
         self.is_capital = np.array([form[0].isupper() for form in forms], dtype=bool)
         self.is_word = self.test(is_word)
-        self.is_content = self.test(is_content)
+        self.is_content = self.is_word & ~self.mark(STOP_WORDS)
 
     def test(self, predicate: Callable[[str], bool]) -> np.ndarray:
         return np.fromiter(map(predicate, self.words), dtype=bool, count=len(self.words))
@@ -38,8 +39,8 @@ class Lexicon:
 
 
 def _number(items: list[str]) -> tuple[dict[str, int], np.ndarray]:
-    numbers = {item: number for number, item in enumerate(sorted(set(items)))}
-    return numbers, np.array([numbers[item] for item in items], dtype=np.int32)
+    numbers = dict(zip(sorted(dict.fromkeys(items)), count()))
+    return numbers, np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,28 +1,36 @@
 """Plain text to sentences. A line, a list's item and a headline each count as one."""
 
 import re
+from itertools import groupby
 
 EMOJI = "\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f300-\U0001faff"
 LONGEST_SENTENCE = 320  # characters
 
+_ABBREVIATIONS = "v mr ms dr st jr sr vs co lt mt ft oz lb ca mrs etc vol inc sgt col gen rev lbs prof bros capt approx"
+# A look behind has one width, so there is one for each length. Initials, "e.g." and a spaced stop count too.
+_ABBREVIATED = "|".join(
+    [rf"(?<=\b(?i:{'|'.join(words)})\.)" for _, words in groupby(sorted(_ABBREVIATIONS.split(), key=len), len)]
+    + [r"(?<=\b[A-Zb-z]\.)(?<!'..)", r"(?<=\.[A-Za-z]\.)", r"(?<=\ \.)"]
+)
+_OTHER_STOPS = "。！？।॥؟۔։።။"
+# These begin with a set of characters, which lets a search skip ahead.
+_LAYOUT = re.compile(r"[\r\n•●▪◦\u2028\u20291](?:(?<!1)|[.)] )")
 _BOUNDARY = re.compile(
     rf"""
-      (?=[.!?。！？।॥؟۔։።။]) (?:  # lets the search skip to a stop
-      (?P<stop>[.!?](?<![.!?]{{2}})[.!?]*+) ["'”’)\]]*+ (?:\ ?[{EMOJI}])*+ (?P<gap>\s*+) (?=["'“‘(\[¿¡]?(?P<next>\w))
-    | [。！？।॥؟۔։።။]++ [」』”]? )
+    [.!?{_OTHER_STOPS}] (?:
+        (?<=[{_OTHER_STOPS}]) (?P<other>[{_OTHER_STOPS}]*+ [」』”]?)
+      | (?<![.!?]{{2}}) (?!(?![.!?])(?:{_ABBREVIATED})) (?:
+            (?P<usual>\ (?=[A-Z]))
+          | (?P<stop>[.!?]*+) ["'”’)\]]*+ (?:\ ?[{EMOJI}])*+ (?P<gap>\s*+) (?=["'“‘(\[¿¡]?(?P<next>\w))
+    ))
     """,
     re.VERBOSE,
-)
-_ABBREVIATION = re.compile(
-    r"(?:\b(?i:mrs?|ms|dr|prof|st|jr|sr|vs?|etc|vol|inc|co|bros|lt|sgt|capt|col|gen|rev|mt|ft|oz|lbs?|approx|ca)"
-    r"|\b[A-Zb-z](?<!'.)|\.[A-Za-z]| )$"
 )
 _LAST_WORD = re.compile(r"(\d ?)?([^\W\d]*)$")
 _LONGEST_ABBREVIATION = 4  # letters
 _ITEM_NUMBER = re.compile(r"(?<!\S)\(?(\d\d?)[.)] ")
 _WRAPPED_LINE = re.compile(r"\n(?=[a-z])(?:(?<=[^\n]{55}[\w,]\n)|(?<=[^\n]{55}[\w,][ \r]\n))")
 _LINE = re.compile(r"[^\r\n•●▪◦\u2028\u2029]+")
-_LAYOUT = re.compile(r"[\r\n•●▪◦\u2028\u2029]|1[.)] ")
 _PART = re.compile(r".{1,200}$|.{60,200}[,;:.，、](?!\d)|.{60,200}(?= (?:and|but|so) )|.{60,200} |.{200}", re.DOTALL)
 
 
@@ -32,7 +40,7 @@ def split_sentences(text: str) -> list[str]:
     for line in _lines(text):
         start = 0
         for boundary in _BOUNDARY.finditer(line):
-            if _ends_sentence(line, start, boundary):
+            if boundary.lastgroup in ("usual", "other") or _ends_sentence(line, start, boundary):
                 sentences.append(line[start : boundary.end()])
                 start = boundary.end()
         sentences.append(line[start:])
@@ -55,15 +63,12 @@ def _lines(text: str) -> list[str]:
 
 
 def _ends_sentence(line: str, start: int, boundary: re.Match[str]) -> bool:
-    stop, after = boundary["stop"], boundary["next"]
-    if stop is None:
-        return True
-    before = line[max(0, boundary.start() - 12) : boundary.start()]
-    if ".." in stop or (stop == "." and _ABBREVIATION.search(before)):
+    stop, after = line[boundary.start() : boundary.end("stop")], boundary["next"]
+    if ".." in stop:
         return False
     if boundary["gap"] and after.isalpha() and not after.islower():  # a capital, or a script that has none
         return True
-    number, word = _LAST_WORD.findall(before)[0]
+    number, word = _LAST_WORD.findall(line[max(0, boundary.start() - 12) : boundary.start()])[0]
     if not boundary["gap"]:  # "It broke.Then it leaked", but not "example.com" or "3.5"
         return word.islower() and after.isupper()
     # From a writer who uses capitals, a short word with a stop and then a small letter is an abbreviation.

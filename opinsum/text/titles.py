@@ -8,7 +8,7 @@ from collections import Counter
 
 from opinsum.text.words import STOP_WORDS, TITLE_MARK, is_content, tokenize
 
-_QUOTED = re.compile(r"""(?<= )(["']) ([A-Z0-9][^"\n]{0,60}?)(?: [,.])? \1(?= )""")
+_QUOTED = re.compile(r"""(["'])(?<= .) ([A-Z0-9][^"\n]{0,60}?)(?: [,.])? \1(?= )""")
 _ALTERNATIVES = re.compile(r"(?: \([^()]*\))+$")
 
 
@@ -18,11 +18,12 @@ def short_title(title: str) -> str:
 
 
 def mask_title(text: str, title: str) -> str:
-    for spelling in _spellings(title):
+    for spelling in _spellings(title) if text.strip() else ():
         text = text.replace(f" {spelling} ", f" {TITLE_MARK} ")
     for quote in "\"'":
-        for inside in (TITLE_MARK, f"{TITLE_MARK} ,", f"{TITLE_MARK} ."):
-            text = text.replace(f" {quote} {inside} {quote} ", f" {inside} ")
+        if f"{quote} {TITLE_MARK}" in text:
+            for inside in (TITLE_MARK, f"{TITLE_MARK} ,", f"{TITLE_MARK} ."):
+                text = text.replace(f" {quote} {inside} {quote} ", f" {inside} ")
     return text
 
 

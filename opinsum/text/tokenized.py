@@ -1,7 +1,7 @@
 """Clusters, tokenised once."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -34,13 +34,24 @@ class TokenizedCorpus:
 
     @classmethod
     def from_clusters(
-        cls, clusters: Iterable[Cluster], *, whole_units: bool = False, keep_order: bool = False
+        cls,
+        clusters: Iterable[Cluster],
+        *,
+        whole_units: bool = False,
+        keep_order: bool = False,
+        already_split: Mapping[str, Sequence[str]] | None = None,
     ) -> "TokenizedCorpus":
         """Each sentence becomes a unit, unless `whole_units`.
 
         Unless `keep_order`, a cluster's units are put in alphabetical order, so that no result depends on their own.
+        `already_split` has the `own_sentences` of some of the units, which spares finding them again.
         """
-        split = _whole if whole_units else own_sentences
+        known = already_split or {}
+
+        def split(unit: str) -> Sequence[str]:
+            sentences = known.get(unit) or own_sentences(unit)
+            return [one_line(" ".join(sentences))] if whole_units else sentences
+
         numbers: defaultdict[str, int] = defaultdict(count(_LINE_END + 1).__next__, {"\n": _LINE_END})
         units, references = _Collector(numbers), _Collector(numbers)
         titles: list[str] = []
@@ -120,10 +131,6 @@ def overlap(sentences: Sentences, weights: csr_array) -> np.ndarray:
     """The sum over each sentence's content stems of their weights (clusters by stems) in its cluster."""
     rows = rows_of(sentences.bags)
     return np.bincount(rows, look_up(weights, sentences.cluster[rows], sentences.bags.indices), len(sentences))
-
-
-def _whole(unit: str) -> list[str]:
-    return [clean(unit)]
 
 
 def _spaced_tokens(sentences: list[tuple[str, int]]) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Vocabulary:
 
     def encode(self, corpus: TokenizedCorpus) -> "Encoding":
         units, references, lexicon = corpus.units, corpus.references, corpus.units.lexicon
-        id_of_word = np.array([self.ids.get(word, UNKNOWN) for word in lexicon.words], dtype=np.int32)
+        id_of_word = np.fromiter(map(self.ids.get, lexicon.words, repeat(UNKNOWN)), np.int32, len(lexicon.words))
         unit_names, reference_names = find_names(corpus, id_of_word != UNKNOWN, self.rules.never_names)
         if not self.placeholders:
             return Encoding(self, corpus, id_of_word[units.words], id_of_word[references.words], unit_names)
@@ -95,18 +96,21 @@ class Encoding:
 
     def spell(self, cluster: int, token: int) -> str:
         """What an id stands for in a cluster, written as its units write it."""
+        placeholders = self.vocabulary.placeholders
+        if token == TITLE or (placeholders and token >= placeholders.stop):  # no name keeps a word's id
+            return self.vocabulary.words[token]
         span = self.tokens(cluster)
         mentions = span.start + np.flatnonzero(self.unit_ids[span] == token)
         is_name = 2 * self.names[mentions].sum() > len(mentions)
-        if token == TITLE or not (is_name or token in self.vocabulary.placeholders):
+        if not (is_name or token in placeholders):
             return self.vocabulary.words[token]
         units = self.corpus.units
         spellings: Counter[str] = Counter()
-        for end in mentions:
+        for end in mentions.tolist():
             start = end
             while start > span.start and self.unit_ids[start - 1] == MERGED:
                 start -= 1
-            spelling = " ".join(units.lexicon.forms[form] for form in units.forms[start : end + 1])
+            spelling = " ".join([units.lexicon.forms[form] for form in units.forms[start : end + 1].tolist()])
             spellings[spelling] += round(1 / FULL_NAME_SHARE) if start < end else 1
         # A word that was ever written small, and is no name, owes its capitals to opening a sentence.
         return max(spellings, key=lambda spelling: (not is_name and spelling.islower(), spellings[spelling]))

@@ -10,9 +10,9 @@ TITLE_MARK = "\ue000"  # a private-use character stands for the subject's title
 
 TOKEN = re.compile(
     r"""
-      [A-Za-z][a-z]*+(?=[\ ,]) | ,                          # the common cases first, for speed
-    | (?!\ ) (?:
-        (?i:it|that|there|what|he|she|who|here|let)'s\b     # a contraction, not a possessive
+    \ ?+ (
+        [A-Za-z][a-z]*+(?=[\ ,]) | ,                        # the common cases first, for speed
+      | (?i:it|that|there|what|he|she|who|here|let)'s\b     # a contraction, not a possessive
       | (?:[A-Za-z]\.){2,}                                  # U.S., e.g.
       | (?:Mrs?|Ms|Dr|Jr|St|vs)\. | [A-HJ-Z]\.(?=\ [A-Z])
       | [\u3040-\u30ff\u3400-\u9fff]                      # scripts that put no spaces between words
@@ -63,7 +63,8 @@ _INFLECTION = re.compile(r"(?<=\w{3})(?:ing|i?e[sd]|'s|e|y|(?<!s)s)$")
 
 def tokenize(text: str) -> list[str]:
     """Words and punctuation in their own case, with plain quotes and dashes. A line break is a token."""
-    text = unicodedata.normalize("NFKC", text)
+    # By the line, since one ellipsis would send the whole text down the slow path.
+    text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")])
     for form, plain in _PLAIN_FORMS.items():
         text = text.replace(form, plain)
     return TOKEN.findall(text)

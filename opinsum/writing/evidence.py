@@ -9,18 +9,22 @@ FEWEST, MOST = 3, 8
 
 def supporting(corpus: TokenizedCorpus, index: int, agreement: np.ndarray, summary: str) -> list[int]:
     """Sentences that between them hold the summary's content words. Those with an `agreement` of 1 go first."""
-    span, numbers = corpus.span(index), corpus.units.lexicon.stem_numbers
-    said = [numbers[stem] for stem in content_stems(summary) if stem in numbers]
-    holds = corpus.units.bags[span][:, said].toarray() > 0
-    trust = 1 + 0.5 * np.nan_to_num(agreement)
-    texts = corpus.units.text[span]
+    span, numbers, bags = corpus.span(index), corpus.units.lexicon.stem_numbers, corpus.units.bags
+    said = np.array([numbers[stem] for stem in content_stems(summary) if stem in numbers])
+    starts, texts = bags.indptr[span.start : span.stop + 1], corpus.units.text[span]
+    places, stems = np.nonzero(bags.indices[starts[0] : starts[-1], None] == said)
+    holds = np.zeros((len(texts), len(said)))
+    holds[np.searchsorted(starts, starts[0] + places, "right") - 1, stems] = 1
+    trust, breadth, unmet = 1 + 0.5 * np.nan_to_num(agreement), 0.2 * holds.sum(1), np.ones(len(said))
     chosen: list[int] = []
     while len(chosen) < MOST:
-        new = holds[:, ~holds[chosen].any(0)].sum(1)
-        gain = (new + 0.2 * holds.sum(1)) * trust * ~np.isin(texts, texts[chosen])
+        new = holds @ unmet
+        gain = (new + breadth) * trust
         if len(chosen) >= FEWEST:
             gain *= new > 0
         if not gain.any():
             break
-        chosen.append(int(gain.argmax()))
+        best = int(gain.argmax())
+        chosen.append(best)
+        unmet[holds[best] > 0], trust[texts == texts[best : best + 1]] = 0, 0
     return [span.start + unit for unit in chosen]

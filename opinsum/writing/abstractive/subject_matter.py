@@ -1,7 +1,5 @@
 """Whether some reviews are of the kind of subject that a model was made for."""
 
-from collections import Counter
-
 import numpy as np
 
 from opinsum.points import Consensus
@@ -19,11 +17,9 @@ def is_about(rules: SubjectRules, subject: Consensus, reader: Reader) -> bool:
     if subject.is_argued or not subject.is_readable:
         return False
     sample, reading = subject.sample, subject.sample.reading
-    uses = Counter(sample.small_words)
-    marked, rivals = (
-        [uses[word] for word in words.split() if word in uses] for words in (rules.marks, rules.rival_marks)
-    )
-    if sum(marked) <= max(LEAST_MARKED * len(sample.sentences), sum(rivals)) or reading.argues.mean() > MOST_ARGUED:
+    marked, rivals = (np.count_nonzero(sample.among(words.split())) for words in (rules.marks, rules.rival_marks))
+    if marked <= max(LEAST_MARKED * len(sample.sentences), rivals) or reading.argues.mean() > MOST_ARGUED:
         return False
-    on_topic = reader.topic_shares(reading.topic)[:, np.isin(reader.topics, rules.topics.split())].sum(1)
+    topics = rules.topics.split()
+    on_topic = reader.topic_shares(reading.topic)[:, [topic in topics for topic in reader.topics]].sum(1)
     return bool(np.average(on_topic, weights=reading.praise + reading.blame) >= LEAST_ON_TOPIC)

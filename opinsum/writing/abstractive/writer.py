@@ -48,11 +48,7 @@ class AbstractiveWriter:
         return texts
 
     def _write(self, subjects: Sequence[Consensus]) -> Iterator[tuple[int, Written]]:
-        settings, units = self.settings, [subject.sample_units for subject in subjects]
-        corpus = settings.tokenize(
-            Cluster([subject.cluster.units[unit] for unit in own], title=subject.cluster.title)
-            for subject, own in zip(subjects, units, strict=True)
-        )
+        settings, corpus = self.settings, _samples(subjects, self.settings)
         familiar = self.preprocessor.background.familiarity(corpus) >= settings.least_familiarity
         pending = np.flatnonzero(familiar & (corpus.sizes >= settings.least_units)).tolist()
         if not pending:
@@ -90,6 +86,17 @@ class AbstractiveWriter:
 
     def _ranking(self, candidates: Candidates, sentiment: float) -> np.ndarray:
         return choice.ranking(candidates, sentiment, self.settings, self.preprocessor.background)
+
+
+def _samples(subjects: Sequence[Consensus], settings: Settings) -> TokenizedCorpus:
+    clusters, split = [], {}
+    for subject in subjects:
+        units = subject.cluster.units
+        clusters.append(Cluster([units[unit] for unit in subject.sample_units.tolist()], title=subject.cluster.title))
+        split |= {units[review.units[0]]: review.uncut for review in subject.sample.reviews}
+    return TokenizedCorpus.from_clusters(
+        clusters, whole_units=settings.whole_units, keep_order=settings.keep_order, already_split=split
+    )
 
 
 def _wanted_sentiment(subject: Consensus, mood: float) -> float:
