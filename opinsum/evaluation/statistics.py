@@ -67,7 +67,8 @@ def signed_rank_p(differences: np.ndarray) -> float:
     if len(differences) > _MOST_ENUMERATED and differences.any():
         return float(wilcoxon(differences).pvalue)
     differences = differences[differences != 0]
-    ranks, sums = rankdata(np.abs(differences)), np.zeros(1)
+    ranks = rankdata(np.abs(differences))
+    sums = np.zeros(1)  # of the signed ranks, for every choice of signs
     for rank in ranks:
         sums = np.concatenate([sums - rank, sums + rank])
     return float(np.mean(np.abs(sums) >= abs(ranks @ np.sign(differences))))

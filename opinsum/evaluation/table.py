@@ -11,7 +11,8 @@ def format_table(evaluation: Evaluation) -> str:
     """A column for each system and a row for each metric, with a key below."""
     figures = evaluation.figures
     metrics = list(figures[CONTROL])
-    columns = [["", *metrics], *([name, *(_cell(found[m]) for m in metrics)] for name, found in figures.items())]
+    columns = [["", *metrics]]
+    columns += [[system, *(_cell(found[metric]) for metric in metrics)] for system, found in figures.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
     key = [

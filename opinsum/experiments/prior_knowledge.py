@@ -34,7 +34,9 @@ def run(labs: Mapping[str, Lab]) -> Findings:
 
     def gain(layer: str, metric: str, percents: tuple[int, ...]) -> Measure:
         """Over the plain output layer, as a mean over the amounts of data."""
-        return Measure.mean(systems[layer, p](metric) - systems["softmax", p](metric) for p in percents)
+        return Measure.mean(
+            systems[layer, percent](metric) - systems["softmax", percent](metric) for percent in percents
+        )
 
     claims = []
     for layer in INFORMED:

@@ -77,9 +77,8 @@ def _rank(lab: Lab) -> dict[str, tuple[str, list[float]]]:
 
     def tune_ridge(features: _Features, pair_weights: Sequence[float]) -> tuple[str, list[float]]:
         grid = fit_ridge_grid(features.train, labels, train.units.cluster, pair_weights, L2S, tolerance=1e-4)
-        return tune(
-            features, {f"λ {pair_weights[i]:g}, β {L2S[j]:g}": grid[i, j] for i, j in np.ndindex(grid.shape[:2])}
-        )
+        weights = {f"λ {pair_weights[i]:g}, β {L2S[j]:g}": grid[i, j] for i, j in np.ndindex(grid.shape[:2])}
+        return tune(features, weights)
 
     full, lexical = features_with(setup.knowledge), features_with(Knowledge())
     return {

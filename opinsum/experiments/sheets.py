@@ -12,7 +12,7 @@ import numpy as np
 from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.importance import gold_labels
-from opinsum.report.formats import not_a_formula
+from opinsum.report.escapes import not_a_formula
 from opinsum.text import TokenizedCorpus
 
 HUMAN = "human"

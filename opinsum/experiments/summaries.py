@@ -52,7 +52,7 @@ def _starred(measure: Measure, full: Measure) -> str:
 
 def _claims(lab: Lab, systems: Mapping[str, Results], rivals: list[str]) -> list[Claim]:
     def leads(others: Iterable[str], metrics: Iterable[str]) -> dict[str, Measure]:
-        """The full system's."""
+        """By how much the full system beats each of the others, on each metric."""
         return {
             f"{HEADINGS[metric]} over {other}": systems[FULL](metric) - systems[other](metric)
             for other, metric in product(others, metrics)

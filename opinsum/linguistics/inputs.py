@@ -49,7 +49,8 @@ def token_features(knowledge: Knowledge, corpus: TokenizedCorpus, background: Ba
         columns += [labels.tags, labels.dependencies, labels.entities]
     clusters = units.cluster[units.sentence]
     tf_idf = look_up(corpus.counts, clusters, units.stems) * -np.log(background.rates_of(lexicon))[units.stems]
-    columns.append(tf_idf.clip(0) / np.maximum(group_max(clusters, tf_idf, len(corpus)), 1e-9)[clusters])
+    highest_in_cluster = np.maximum(group_max(clusters, tf_idf, len(corpus)), 1e-9)
+    columns.append(tf_idf.clip(0) / highest_in_cluster[clusters])
     return np.stack(columns, 1, dtype=np.float16, casting="unsafe")
 
 

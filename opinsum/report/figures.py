@@ -54,7 +54,9 @@ class Figures:
         from_text = sum(self.split.values()) - self.split.get("unknown", 0) - self.rated
         if self.rated and from_text > 0:
             return f"{self.rated:,} from stars and {from_text:,} from the text"
-        return "from stars" if self.rated else "from the text" if from_text else ""
+        if self.rated:
+            return "from stars"
+        return "from the text" if from_text else ""
 
     @property
     def warning(self) -> str:
@@ -105,6 +107,7 @@ def _adding_to_100(counts: Mapping[str, int]) -> dict[str, int]:
     """Whole per cents, of which those with the largest remainders are rounded up."""
     total = sum(counts.values())
     wholes = {name: 100 * count // total for name, count in counts.items()}
-    for name in sorted(counts, key=lambda name: -(100 * counts[name] % total))[: 100 - sum(wholes.values())]:
+    by_remainder = sorted(counts, key=lambda name: -(100 * counts[name] % total))
+    for name in by_remainder[: 100 - sum(wholes.values())]:
         wholes[name] += 1
     return wholes

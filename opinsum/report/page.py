@@ -76,14 +76,14 @@ def _stars(cluster: Cluster, unit: int) -> str:
 
 
 def _highlighted(cluster: Cluster, summary: Summary) -> list[Pieces]:
-    """The sentence, then its evidence. In a model's own sentence, the words that the evidence shares are marked."""
+    """The sentence, then its evidence. If a network wrote the sentence, the words that both use are marked."""
     evidence = further_evidence(summary)
     if summary.method != "abstractive" or not evidence:
         return [[(text, False)] for text in (summary.text, *evidence)]
     from opinsum.text import content_stems  # slow to import, but a model that writes has loaded it
 
     evidence = summary.evidence  # all of it, or the sentence would look half supported
-    shared = content_stems(summary.text) & content_stems("\n".join(evidence)) - content_stems(cluster.title)
+    shared = (content_stems(summary.text) & content_stems("\n".join(evidence))) - content_stems(cluster.title)
     return [
         [(piece, not shared.isdisjoint(content_stems(piece))) for piece in _WORD.split(text) if piece]
         for text in (summary.text, *evidence)

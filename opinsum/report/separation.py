@@ -12,8 +12,11 @@ _READ_AS_REVIEWS = {".txt", *SUFFIXES["jsonl"], *SUFFIXES["csv"]}
 _OPENING_BYTES = 4096
 _REPORT_OPENING = re.compile(
     rb"""(?:\xef\xbb\xbf)? (?:
+        # the header of either table
         "?id"?, (?: "?title"?,"?summary"?,"?method"?,"?evidence | "?subject"?,"?point"?,"?stance )
+        # a record of JSON Lines
       | \{"id":\ ".*",\ "method":\ "(?:abstractive|composed|extractive)",\ "evidence":
+        # text: a subject with its number of reviews, then an indented sentence
       | .*\ \([\d,]+\ (?:review|argument)s?\b[^()\n]*\)(?:\ \[extractive\])?\r?\n\ \ \S
     )""",
     re.VERBOSE,

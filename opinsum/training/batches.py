@@ -49,10 +49,11 @@ class Pool:
 
         cluster_starts, importance = starts("cluster_starts"), joined("importance")
         sizes = np.diff(cluster_starts)
-        firsts = np.cumsum([0, *(len(part["cluster_starts"]) - 1 for part in parts[:-1])])
+        firsts = offsets(np.array([len(part["cluster_starts"]) - 1 for part in parts]))[:-1]  # each set's first cluster
         clusters = np.concatenate([part["target_cluster"] + first for part, first in zip(parts, firsts, strict=True)])
         self.first_units, self.cluster_sizes = put(cluster_starts[clusters]), put(sizes[clusters])
-        self.ranked = put(np.lexsort((-importance, np.repeat(np.arange(len(sizes)), sizes))))
+        cluster_of_unit = np.repeat(np.arange(len(sizes)), sizes)
+        self.ranked = put(np.lexsort((-importance, cluster_of_unit)))  # each cluster's units, best first
         self.log_weights = put(np.log(importance.clip(LEAST_WEIGHT, 1), dtype=np.float32))
         self.candidates = max(units, min(int(sizes.max()), MOST_CANDIDATES))
 
@@ -69,8 +70,8 @@ class Pool:
             return self.top_units(targets)
         # A cluster too large to look at whole offers every n-th unit, from a random start.
         strides = -(-self.cluster_sizes[targets, None] // self.candidates)
-        offsets = torch.randint(2**31, strides.shape, generator=generator, device=self.device) % strides
-        units = self._units_at(targets, offsets + strides * torch.arange(self.candidates, device=self.device))
+        firsts = torch.randint(2**31, strides.shape, generator=generator, device=self.device) % strides
+        units = self._units_at(targets, firsts + strides * torch.arange(self.candidates, device=self.device))
         keys = -torch.empty(units.shape, device=self.device).exponential_(generator=generator).log()
         if sampling == "importance":
             keys += self.log_weights[units]
@@ -79,9 +80,9 @@ class Pool:
     def draw(
         self, targets: np.ndarray, sampling: str, seed: int, rank: int = 0, most_units: int | None = None
     ) -> list[Batch]:
-        """Deal `targets` [steps, processes, batch] anew, like lengths together, into one process's batches.
+        """One process's batches of `targets` [steps, processes, batch], regrouped so that like lengths go together.
 
-        Processes that draw with one seed get the same shapes in the same order. All host syncs are here.
+        Processes that draw with one seed get the same shapes in the same order. Only this method waits for the device.
         """
         rows = torch.as_tensor(targets.ravel(), device=self.device)
         units = self.sample_units(rows, sampling, torch.Generator(self.device).manual_seed(seed))[:, :most_units]

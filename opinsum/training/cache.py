@@ -30,7 +30,7 @@ def digest(*values: object) -> str:
 
 
 def cached(folder: Path, key: object, knowledge: Knowledge, compute: Callable[[], Lessons]) -> Lessons:
-    """`key` holds all else that the features depend on."""
+    """The lessons stored for `key` and `knowledge`, which between them hold all that lessons depend on."""
     path = folder / f"lessons-{digest(__version__, key, knowledge.contents())}.safetensors"
     if path.exists():
         log.info("Reading features from %s", path)
@@ -42,6 +42,7 @@ def cached(folder: Path, key: object, knowledge: Knowledge, compute: Callable[[]
 
 
 def _write(lessons: Lessons, path: Path) -> None:
+    """The file's metadata holds the lessons as JSON, in which each array is the name of a tensor."""
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:
@@ -49,9 +50,9 @@ def _write(lessons: Lessons, path: Path) -> None:
         arrays[name] = np.ascontiguousarray(array)
         return {"array": name}
 
-    text = lessons.preprocessor
-    rules = asdict(text.vocabulary.rules)
-    fields = text.vocabulary.words, rules, text.background.stems, text.background.rates, text.ranker, text.tags
+    preprocessor = lessons.preprocessor
+    words, rules, background = preprocessor.vocabulary.words, preprocessor.vocabulary.rules, preprocessor.background
+    fields = words, asdict(rules), background.stems, background.rates, preprocessor.ranker, preprocessor.tags
     layout = json.dumps([*fields, lessons.train, lessons.dev], default=set_aside)
     try:
         with atomic_path(path) as scratch:

@@ -135,12 +135,13 @@ def _read(source: Any) -> list[Cluster]:
 
 def _knowledge(recipe: Recipe, start: Summarizer | None, cache: Location, **resources: Location) -> Knowledge:
     if start is None:
-        in_ranker, in_input, in_output = (
-            recipe.linguistic_ranker,
-            recipe.linguistic_input,
-            recipe.output_layer != "softmax",
+        return Knowledge.read(
+            **resources,
+            cache=cache,
+            in_ranker=recipe.linguistic_ranker,
+            in_input=recipe.linguistic_input,
+            in_output=recipe.output_layer != "softmax",
         )
-        return Knowledge.read(**resources, cache=cache, in_ranker=in_ranker, in_input=in_input, in_output=in_output)
     if given := [name for name, location in resources.items() if location]:
         raise OpinsumError(f"the starting model fixes {', '.join(given)}")
     return start.preprocessor.knowledge.cached_in(cache)
@@ -162,8 +163,9 @@ def _run_stages(
     stages = [Stage(name, material.targets, recipe, seed, world_size()) for name in names[first:]]
     summarizer = Summarizer(model, material.preprocessor, _settings(recipe, material))
     for number, stage in enumerate(stages):
-        name, share = stage.name, stage.cost / sum(later.cost for later in stages[number:])
-        allowed = None if seconds is None else share * (seconds - seconds_before(name, state.checks))
+        name = stage.name
+        share_of_time_left = stage.cost / sum(remaining.cost for remaining in stages[number:])
+        allowed = None if seconds is None else share_of_time_left * (seconds - seconds_before(name, state.checks))
         learner = _new_model(recipe, material, stage.dropout).to(material.pool.device)
         learner.load_state_dict(model.state_dict())
         by_bleu = name == SUMMARIES and recipe.stop_on == "bleu"
@@ -206,7 +208,7 @@ def _first_model(
         if known:
             set_embedding(embedding, *known)
     weights = model.state_dict()
-    # Left to learn how common each word is, the layers below the bias do it first, and saturate.
+    # The bias starts at each word's frequency. Otherwise the layers below it learn that first, and saturate.
     counts = material.pool.target_ids.cpu().bincount(minlength=model.vocab_size) + 1
     counts[END] += len(material.pool)
     weights["output_bias"].copy_((counts / counts.sum()).log())

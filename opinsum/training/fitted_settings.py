@@ -26,9 +26,10 @@ def fitted_settings(material: Material, stage: str) -> dict[str, Any]:
     # A model that is asked for a length that it never saw writes nonsense.
     found["length"] = int(np.clip(found.get("length", Settings.length), short, long))
     found["min_length"] = int(np.clip(short, 1, Settings.min_length))
-    if np.median(sizes[rows]) < Settings.least_units:  # so little text also says too little of its subject
+    if np.median(sizes[rows]) < Settings.least_units:  # inputs this short would fail both tests of a fit subject
         found |= {"least_units": 1, "least_familiarity": 0.0}
-    stops = np.diff(offsets(ids == material.preprocessor.vocabulary.ids.get(".", -1))[starts])
-    if stops[rows].mean() >= _SEVERAL_SENTENCES:
+    is_stop = ids == material.preprocessor.vocabulary.ids.get(".", -1)
+    stops_in_target = np.diff(offsets(is_stop)[starts])
+    if stops_in_target[rows].mean() >= _SEVERAL_SENTENCES:
         found |= {"one_sentence": False, "max_length": LONGEST_TARGET}
     return found

@@ -15,7 +15,10 @@ MOST_DEV_TARGETS = 768
 
 
 def split_off_dev(clusters: Sequence[Cluster], seed: int) -> tuple[list[Cluster], list[Cluster]]:
-    """Training and development clusters. The latter have summaries if any do, and are none if too few could be."""
+    """Training and development clusters.
+
+    If any cluster has a summary, only such clusters are set aside. With too few to choose from, none is.
+    """
     usable = [index for index, cluster in enumerate(clusters) if any(text.strip() for text in cluster.references)]
     usable = usable or list(range(len(clusters)))
     count = min(math.ceil(DEV_SHARE * len(usable)), MOST_DEV_CLUSTERS) if len(usable) >= FEWEST_TO_SPLIT else 0
@@ -27,16 +30,16 @@ def split_off_dev(clusters: Sequence[Cluster], seed: int) -> tuple[list[Cluster]
 
 
 def consensus_folds(corpus: TokenizedCorpus, share: float) -> list[np.ndarray]:
-    """Disjoint masks of the units that read most like a consensus: about `share` of each cluster's fit sentences.
+    """Disjoint masks of the units that read most like a consensus: about `share` of each cluster's whole sentences.
 
     A fold is held out whole before any feature is computed, so nothing in the input can betray its targets.
     """
-    cluster, fit = corpus.units.cluster, corpus.units.well_formed
+    cluster, is_whole = corpus.units.cluster, corpus.units.well_formed
     dissents = corpus.polarity * corpus.mood[cluster] < 0
-    order = np.lexsort((-corpus.centrality, dissents, ~fit, cluster))
+    order = np.lexsort((-corpus.centrality, dissents, ~is_whole, cluster))
     ranks = np.empty_like(order)
     ranks[order] = rank_in_group(cluster)
-    quota = np.maximum(1, share * np.bincount(cluster, fit, len(corpus)))
+    quota = np.maximum(1, share * np.bincount(cluster, is_whole, len(corpus)))
     chosen = (ranks < quota[cluster]) & (corpus.sizes[cluster] > 1)
     folds = (chosen & (ranks % FOLDS == fold) for fold in range(FOLDS))
     return [fold for fold in folds if fold.any()]
@@ -44,4 +47,5 @@ def consensus_folds(corpus: TokenizedCorpus, share: float) -> list[np.ndarray]:
 
 def thinned(mask: np.ndarray) -> np.ndarray:
     """An even sample of `mask`, small enough to score at every check."""
-    return mask & ((mask.cumsum() - 1) % math.ceil(mask.sum() / MOST_DEV_TARGETS) == 0)
+    stride = math.ceil(mask.sum() / MOST_DEV_TARGETS)
+    return mask & ((mask.cumsum() - 1) % stride == 0)

@@ -90,9 +90,10 @@ def _corpus(clusters: Sequence[Cluster], name: str, layout: dict[str, bool]) -> 
     if not with_units:
         raise OpinsumError(f"the {name.lower()} data holds no words")
     with_summaries = len(np.unique(corpus.references.cluster[summarised]))
-    given = offsets(np.array([len(cluster.units) for cluster in clusters]))
+    unit_starts = offsets(np.array([len(cluster.units) for cluster in clusters]))
+    units_with_words = np.unique(unit_starts[corpus.units.cluster] + corpus.units.origin)
     counts = {
-        "empty units skipped": given[-1] - len(np.unique(given[corpus.units.cluster] + corpus.units.origin)),
+        "empty units skipped": unit_starts[-1] - len(units_with_words),
         "empty clusters skipped": len(clusters) - with_units,
         "summaries skipped": sum(len(cluster.references) for cluster in clusters) - summarised.sum(),
         "clusters without a summary": with_units - with_summaries if with_summaries else 0,

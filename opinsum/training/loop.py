@@ -79,7 +79,8 @@ class Trainer:
         batches = self.pool.draw(plan.targets, stage.recipe.sampling, plan.seed, rank(), stage.units)
         seed_device(device, hash((plan.seed, rank())))
         total, done = torch.zeros((), device=device), plan.first_step
-        while run := batches[done - plan.first_step :][: min(AVERAGE_EVERY, stage.steps - done)]:
+        # A time limit may lower `stage.steps` after any run of steps.
+        while run := batches[done - plan.first_step : stage.steps - plan.first_step][:AVERAGE_EVERY]:
             for step, batch in enumerate(run, done):
                 self.step.set_learning_rate(stage.learning_rate(step))
                 with torch.autocast(device.type, torch.bfloat16, stage.recipe.bfloat16, cache_enabled=False):
@@ -130,8 +131,13 @@ class Trainer:
         )
 
     def _weights(self) -> dict[str, Tensor]:
-        groups = {"model": self.model.parameters(), "average": self.average.parameters(), "best": iter(self.best)}
-        return {f"{group}/{name}": next(groups[group]) for name, _ in self.model.named_parameters() for group in groups}
+        names = [name for name, _ in self.model.named_parameters()]
+        groups = {"model": [*self.model.parameters()], "average": [*self.average.parameters()], "best": self.best}
+        return {
+            f"{group}/{name}": weight
+            for group, weights in groups.items()
+            for name, weight in zip(names, weights, strict=True)
+        }
 
     def tensors(self) -> dict[str, Tensor]:
         return self._weights() | {f"optimizer/{name}": tensor for name, tensor in self.step.state_dict().items()}
@@ -139,7 +145,7 @@ class Trainer:
     def _restore(self, tensors: Mapping[str, Tensor]) -> None:
         weights = self._weights()
         _copy(list(weights.values()), [tensors[name] for name in weights])
-        self.step.load_state_dict({name.partition("/")[2]: tensors[name] for name in tensors if name not in weights})
+        self.step.load_state_dict({name: tensors[f"optimizer/{name}"] for name in self.step.state_dict()})
 
 
 def seed_device(device: torch.device, seed: int) -> None:

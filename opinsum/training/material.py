@@ -73,14 +73,8 @@ def prepare(
     }
     knowledge, rules = knowledge or Knowledge(), rules or SubjectRules()
     compute = partial(compute_lessons, clusters, dev, base, str(device), knowledge, rules, **choices)
-    inherited = base and (
-        base.vocabulary.words,
-        asdict(base.vocabulary.rules),
-        base.tags is not None and zlib.crc32(base.tags.tobytes()),
-    )
-    lessons = (
-        cached(cache, (clusters, dev, inherited, asdict(rules), choices), knowledge, compute) if cache else compute()
-    )
+    key = clusters, dev, base and _inheritance(base), asdict(rules), choices
+    lessons = cached(cache, key, knowledge, compute) if cache else compute()
 
     targets, first = {}, 0
     for stage, parts in lessons.train.items():
@@ -91,6 +85,11 @@ def prepare(
     dev_batches = {
         stage: Pool([part], recipe.units, device, recipe.keep_order).in_order() for stage, part in lessons.dev.items()
     }
-    return Material(
-        lessons.preprocessor, pool, targets, dev_batches, [item for item in dev if item.references], recipe.layout
-    )
+    summarised_dev = [cluster for cluster in dev if cluster.references]
+    return Material(lessons.preprocessor, pool, targets, dev_batches, summarised_dev, recipe.layout)
+
+
+def _inheritance(base: Preprocessor) -> tuple[object, ...]:
+    """What the lessons take over from a starting model, as plain data."""
+    tags = base.tags is not None and zlib.crc32(base.tags.tobytes())
+    return base.vocabulary.words, asdict(base.vocabulary.rules), tags

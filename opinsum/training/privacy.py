@@ -58,7 +58,7 @@ def ordinary_words(corpus: TokenizedCorpus) -> np.ndarray:
     size = len(lexicon.words)
     as_name, as_word, contact = np.zeros(size), np.zeros(size), lexicon.test(_is_contact)
     texts: dict[str, int] = {}  # a pasted signature counts once
-    witnesses = []
+    plain_uses = []  # of each token in lower case: its word, its sentence's text and its cluster
     for sentences, names in zip(
         (corpus.units, corpus.references), find_names(corpus, np.ones(size, bool), ""), strict=True
     ):
@@ -67,17 +67,18 @@ def ordinary_words(corpus: TokenizedCorpus) -> np.ndarray:
         as_word += np.bincount(sentences.words[plain], minlength=size)
         text = np.array([texts.setdefault(text, len(texts)) for text in sentences.text], dtype=np.int32)
         place = sentences.sentence[plain]
-        witnesses.append(np.stack([sentences.words[plain], text[place], sentences.cluster[place]]))
-    words, text, cluster = np.hstack(witnesses)
+        plain_uses.append(np.stack([sentences.words[plain], text[place], sentences.cluster[place]]))
+    words, text, cluster = np.hstack(plain_uses)
 
     def spread(owners: np.ndarray, count: int) -> np.ndarray:
+        """How many different owners use each word."""
         return np.bincount(count_pairs(owners, words, (count, size)).indices, minlength=size)
 
     widespread = spread(text, len(texts)) >= _FEWEST_SENTENCES
     widespread &= spread(cluster, len(corpus)) >= min(_FEWEST_CLUSTERS, np.count_nonzero(corpus.sizes))
     well_spelt = lexicon.test(lambda word: _ORDINARY_SPELLING.fullmatch(word) is not None)
-    free = lexicon.test(lambda word: word in STOP_WORDS or not any(map(str.isalnum, word)))
-    return free | (well_spelt & widespread & (as_word >= as_name))
+    is_harmless = lexicon.test(lambda word: word in STOP_WORDS or not any(map(str.isalnum, word)))
+    return is_harmless | (well_spelt & widespread & (as_word >= as_name))
 
 
 def _is_contact(word: str) -> bool:

@@ -155,9 +155,9 @@ def make_recipe(
         raise OpinsumError(f"there is no preset {preset!r}; choose {' or '.join(PRESETS)}")
     recipe, changes = PRESETS[preset], parse_settings(settings)
     if start:
-        text = start.preprocessor
-        fixed = Recipe().architecture | start.settings.architecture | {"features": not text.plain}
-        fixed |= {"linguistic_ranker": text.knowledge.in_ranker, "linguistic_input": text.knowledge.in_input}
+        knowledge = start.preprocessor.knowledge
+        fixed = Recipe().architecture | start.settings.architecture | {"features": not start.preprocessor.plain}
+        fixed |= {"linguistic_ranker": knowledge.in_ranker, "linguistic_input": knowledge.in_input}
         if clashes := [name for name in fixed if changes.get(name, fixed[name]) != fixed[name]]:
             raise OpinsumError(f"the starting model fixes {', '.join(clashes)}")
         # Pre-training's own rate would wipe out what the model knows.

@@ -29,17 +29,19 @@ class Stage:
     def __init__(self, name: str, targets: Mapping[str, np.ndarray], recipe: Recipe, seed: int, processes: int) -> None:
         self.name, self.targets, self.recipe = name, targets[name], recipe
         pretraining = name == PRETRAINING
-        self.extra = self.targets[:0] if pretraining else targets.get(PRETRAINING, self.targets[:0])
+        nothing = self.targets[:0]
+        self.extra = nothing if pretraining else targets.get(PRETRAINING, nothing)
         self.seed = (seed, int(pretraining))
         self.peak_rate = recipe.pretrain_learning_rate if pretraining else recipe.learning_rate
         self.units = min(recipe.pretrain_units, recipe.units) if pretraining else recipe.units
         self.dropout = recipe.pretrain_dropout if pretraining else recipe.dropout
 
         self.mixed_in = min(len(self.extra), round(recipe.held_out_mix * len(self.targets)))
-        share = math.ceil((len(self.targets) + self.mixed_in) / processes)
-        self.step_shape = (processes, min(recipe.batch_size, share))
-        self.epoch_steps = math.ceil(share / self.step_shape[1])
-        rounds = math.ceil(share / min(ROUND_EXAMPLES, ROUND_UNITS // recipe.units))
+        examples_a_process = math.ceil((len(self.targets) + self.mixed_in) / processes)
+        batch_size = min(recipe.batch_size, examples_a_process)
+        self.step_shape = (processes, batch_size)
+        self.epoch_steps = math.ceil(examples_a_process / batch_size)
+        rounds = math.ceil(examples_a_process / min(ROUND_EXAMPLES, ROUND_UNITS // recipe.units))
         self.round_steps = math.ceil(self.epoch_steps / rounds)
         self.steps = recipe.epochs * self.epoch_steps
         if pretraining:
@@ -58,11 +60,13 @@ class Stage:
     def next_round(self, checks: Sequence[Check]) -> Round | None:
         """What follows this stage's `checks`. It depends on nothing else, so a resumed run takes the same path."""
         step = checks[-1].step if checks else 0
-        if step == self.steps or (checks and step - best_of(checks).step >= self.recipe.patience * self.epoch_steps):
+        steps_since_best = step - best_of(checks).step if checks else 0
+        if step == self.steps or steps_since_best >= self.recipe.patience * self.epoch_steps:
             return None
         epoch, first = divmod(step, self.epoch_steps)
         random = np.random.default_rng([*self.seed, epoch])
-        order = random.permutation(np.concatenate([self.targets, random.choice(self.extra, self.mixed_in, False)]))
+        mixed_in = random.choice(self.extra, self.mixed_in, replace=False)
+        order = random.permutation(np.concatenate([self.targets, mixed_in]))
         filled = np.resize(order, (self.epoch_steps, *self.step_shape))  # the last step wraps round
         seed = int(random.integers(2**62)) + first
         return Round(step, filled[first : first + min(self.round_steps, self.steps - step)], seed)

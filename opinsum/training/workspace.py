@@ -36,7 +36,10 @@ class Checkpoint:
 
 
 class Workspace:
-    """A run's last checkpoint is marked so, and is the last thing to go: a run killed while saving can save again."""
+    """Where a run keeps its files until its model is saved in `output`.
+
+    The final checkpoint is marked as such and is removed last, so a run that is killed while saving can save again.
+    """
 
     def __init__(self, output: Path, overwrite: bool) -> None:
         self.output, self.overwrite = output, overwrite

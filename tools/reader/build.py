@@ -43,6 +43,7 @@ def kept(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
 
 
 def read(network: ReaderNetwork, all_clauses: Clauses, bags: csr_array, drawn: np.ndarray) -> tuple[Scores, Clauses]:
+    """Run the network on the `drawn` sentences, with a few word pieces dropped. `bags` has each word's pieces."""
     clauses = all_clauses.select(drawn)
     bag = bags[clauses.tokens]
     indices, starts = (torch.tensor(part, dtype=torch.long) for part in (bag.indices, bag.indptr[:-1]))
@@ -58,10 +59,12 @@ def train(network: ReaderNetwork, pieces: Pieces, taught: Sequence[tasks.Task], 
         torch.optim.AdamW(dense, LEARNING_RATE, weight_decay=0.05, fused=True),
         torch.optim.SparseAdam([network.pieces], PIECE_LEARNING_RATE, eps=1e-4),  # so that rare pieces barely move
     ]
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(step / WARM_UP, 1, 1.6 * (1 - step / steps)))
-        for optimizer in optimizers
-    ]
+
+    def share_of_rate(step: int) -> float:
+        """Up, level, and then down to zero."""
+        return min(step / WARM_UP, 1, 1.6 * (1 - step / steps))
+
+    schedules = [torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_rate) for optimizer in optimizers]
     random, totals, began = np.random.default_rng(0), Counter[str](), time.monotonic()
     for step in range(1, steps + 1):
         losses: tasks.Losses = {}
@@ -110,7 +113,8 @@ def build(data: Path, spacy_model: str, work: Path, taught_sentences: int, first
     names, vectors = teachers.word_pieces()
     network, pieces = ReaderNetwork(len(names), 0, DROPOUT), Pieces(names)
     network.pieces.data = torch.tensor(vectors)
-    stars, imitation = tasks.Stars(sources.rated(data), 72), tasks.Imitation(texts, len(arguments), meanings, tags, 72)
+    stars = tasks.Stars(sources.rated(data), size=72)
+    imitation = tasks.Imitation(texts, len(arguments), meanings, tags, size=72)
 
     # The plentiful lessons come first, so that the labelled sentences are not learned by heart.
     first = work / f"first-{first_steps}.safetensors"
@@ -122,8 +126,9 @@ def build(data: Path, spacy_model: str, work: Path, taught_sentences: int, first
     labelled = sources.labelled(data)
     topics = [topic for _, topic in tasks.topics_of(labelled, ours=True)]
     network.topics = Parameter(torch.randn(len(topics), TOPIC_SIZE) / 8)
-    opinions, stars.size, imitation.size = tasks.Opinions(labelled, network, 144), 20, 24
-    taught = [opinions, stars, imitation, tasks.SamePoint(sources.arguments(data), 20)]
+    opinions = tasks.Opinions(labelled, network, size=144)
+    stars.size, imitation.size = 20, 24  # now they are only rehearsed
+    taught = [opinions, stars, imitation, tasks.SamePoint(sources.arguments(data), size=20)]
     train(network, pieces, taught, steps, opinions.other_topics)
     Reader(network, pieces, topics, english_words(stars.clauses, pieces), word_votes(stars)).save(work / "reader")
 

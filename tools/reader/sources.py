@@ -65,7 +65,10 @@ def labelled(data: Path) -> list[Labelled]:
     found = []
     for row in records(LABELS):
         text = row.get("text") or units[row["domain"], row["subject"]][row["unit"]][slice(*row["place"])]
-        opinions = [Opinion(text[a:b], text[c:d], topic, side) for a, b, c, d, topic, side in row["opinions"]]
+        opinions = [
+            Opinion(text[target_start:target_end], text[words_start:words_end], topic, side)
+            for target_start, target_end, words_start, words_end, topic, side in row["opinions"]
+        ]
         found.append(Labelled(text, "", opinions))
     for row in records(data / "aspects" / "train.jsonl.xz"):
         opinions = [
@@ -77,7 +80,7 @@ def labelled(data: Path) -> list[Labelled]:
 
 
 def _negated(items: list[Labelled]) -> Iterator[Labelled]:
-    """ "The room was clean" also teaches "The room was never clean"."""
+    """Copies with the opinion denied: "The room was clean" also teaches "The room was never clean"."""
     chance = random.Random(0)
     for item in items:
         if len(item.opinions) != 1 or not item.opinions[0].words or _NEGATION.search(item.text):

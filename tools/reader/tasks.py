@@ -1,4 +1,4 @@
-"""What the reader is taught. A task draws some of its sentences for a step, and gives its losses on them."""
+"""What the reader is taught. A task draws `size` of its items for a step, and gives its losses on them."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,6 +19,7 @@ from opinsum.text.reviews import sentences_of
 Read = Callable[[np.ndarray], tuple[Scores, Clauses]]  # runs the network on some of a task's sentences
 Losses = dict[str, Tensor]
 _LEAST_TOPIC_USES = 25
+_IGNORED = -100  # cross_entropy's label for an example that has none
 
 
 class Task(Protocol):
@@ -28,6 +29,7 @@ class Task(Protocol):
 
 
 def topics_of(items: Sequence[Labelled], ours: bool) -> list[tuple[str, str]]:
+    """The common topics of our own labels, or else of the public sets, each after its scheme."""
     uses = Counter((item.scheme, opinion.topic) for item in items for opinion in item.opinions)
     return sorted(key for key, count in uses.items() if count >= _LEAST_TOPIC_USES and ours == (key[0] == ""))
 
@@ -41,13 +43,13 @@ class Opinions:
         ours, others = topics_of(items, True), topics_of(items, False)
         self.other_topics = torch.nn.Parameter(torch.randn(len(others), TOPIC_SIZE) / 8)
         schemes = np.array([scheme for scheme, _ in ours + others])
-        self.rivals = torch.tensor(schemes[:, None] == schemes)
+        self.rivals = torch.tensor(schemes[:, None] == schemes)  # a topic competes only with those of its own set
         numbers = {key: number for number, key in enumerate(ours + others)}
         self.lessons, self.counts = alignment.lessons(items, self.clauses, numbers)
         self.starts = offsets(self.counts)
         sides = [{opinion.side for opinion in item.opinions} for item in items]
-        self.sides = np.array([next(iter(found)) if len(found) == 1 else 0 for found in sides])
-        # Ours are labelled in one way, on text as people write it.
+        self.sides = np.array([next(iter(found)) if len(found) == 1 else 0 for found in sides])  # 0 if they differ
+        # Ours are drawn more often: they are labelled in one way, on text as people write it.
         weights = np.array([1.0 if item.scheme else 1.6 for item in items]) * (self.counts > 0)
         self.shares = np.cumsum(weights / weights.sum())
 
@@ -57,18 +59,17 @@ class Opinions:
         lessons = self.lessons[ranges(self.starts[drawn], self.counts[drawn])]
         sentence = np.repeat(np.arange(len(drawn)), self.counts[drawn])
         clause, base = lessons["clause"] + clauses.first_clauses[sentence], clauses.sentence_starts[sentence]
-        sides, whole = (
-            torch.tensor(self.sides[drawn]),
-            review_scores(scores.vote, torch.tensor(clauses.sentence), len(drawn)),
-        )
+        sides = torch.tensor(self.sides[drawn])
+        sentence_scores = review_scores(scores.vote, torch.tensor(clauses.sentence), len(drawn))
         said, known = lessons["side"] != 0, lessons["topic"] >= 0
         topic = torch.tensor(lessons["topic"][known])
         centres = F.normalize(torch.cat([self.network.topics, self.other_topics]))
         logits = (TOPIC_SHARPNESS * scores.topic[clause[known]] @ centres.T).where(self.rivals[topic], -1e4)
         verdicts = torch.tensor(lessons["verdict"][said], dtype=torch.float)
+        stances = torch.tensor(lessons["side"] % 3)  # none, praise or blame
         return {
-            "stance": 2 * F.cross_entropy(scores.stance[clause], torch.tensor(lessons["side"] % 3)),
-            "side": 0.5 * (F.softplus(-sides * whole) * sides.abs()).mean(),
+            "stance": 2 * F.cross_entropy(scores.stance[clause], stances),
+            "side": 0.5 * (F.softplus(-sides * sentence_scores) * sides.abs()).mean(),
             "topic": 0.7 * F.cross_entropy(logits, topic),
             "verdict": 0.5 * F.binary_cross_entropy_with_logits(scores.verdict[clause[said]], verdicts),
             **_span_losses(scores, clauses, clause[said], lessons[said], base[said]),
@@ -76,10 +77,13 @@ class Opinions:
 
 
 def _span_losses(scores: Scores, clauses: Clauses, clause: np.ndarray, lessons: np.ndarray, base: np.ndarray) -> Losses:
+    """Where each span ends, and how far back it reaches. `base` is the first token of each lesson's sentence."""
     places, logits = span_ends(scores, clauses, clause)
     first, last = (np.where(lessons[end] >= 0, lessons[end] + base[:, None], lessons[end]) for end in ("first", "last"))
-    right = places[..., None] == torch.tensor(last)[:, None]
-    ends = F.cross_entropy(logits, right.int().argmax(1).where(right.any(1), -100))
+    is_end = places[..., None] == torch.tensor(last)[:, None]
+    ends = F.cross_entropy(logits, is_end.int().argmax(1).where(is_end.any(1), _IGNORED))
+
+    # Every token of a span but the last joins the next one, and the token before the span does not.
     row, kind = np.nonzero(first >= 0)
     start = np.maximum(first[row, kind] - 1, base[row])
     lengths = last[row, kind] - start

@@ -1,5 +1,6 @@
 """What larger models say of the training text: MiniLM's vectors and spaCy's parts of speech."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,8 @@ from opinsum.reading.network import SIZE, Tag
 from opinsum.text.clauses import Clauses
 
 MINILM, MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
+MINILM_SIZE = 384
+_BATCH_TOKENS = 1024
 _FIRST_WHOLE_WORD = 1996  # before it are markers and single characters
 _TAGS = {
     "NN": Tag.NOUN,
@@ -39,10 +42,10 @@ class MiniLM:
     def embed(self, texts: list[str]) -> np.ndarray:
         """Texts of one length go together, so nothing is padded."""
         ids = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
-        lengths, vectors = np.array([len(row) for row in ids]), np.zeros((len(ids), 384), np.float32)
+        lengths, vectors = np.array([len(row) for row in ids]), np.zeros((len(ids), MINILM_SIZE), np.float32)
         for length in np.unique(lengths):
             alike = np.flatnonzero(lengths == length)
-            for rows in np.array_split(alike, -(-len(alike) * length // 1024)):
+            for rows in np.array_split(alike, math.ceil(len(alike) * length / _BATCH_TOKENS)):
                 batch = np.array([ids[row] for row in rows])
                 inputs = {"input_ids": batch, "attention_mask": np.ones_like(batch), "token_type_ids": 0 * batch}
                 vectors[rows] = self.session.run(None, inputs)[0].mean(1)
