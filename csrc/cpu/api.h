@@ -2,6 +2,7 @@
 // then the outputs, already allocated.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
@@ -55,6 +56,16 @@ struct Layer {
   virtual ~Layer() = default;
   virtual void run(In inputs, In h0, In c0, Ids starts, Ids lengths, bool dense, Out output, Out h, Out c) const = 0;
   virtual void run_padded(In inputs, bool batch_first, Ids lengths, In h0, In c0, Out output, Out h, Out c) const = 0;
+};
+
+// The weight and bias of one linear layer, and those of the next.
+using HeadParameters = std::array<In, 4>;
+
+// Holds its own packed copy of the weights.
+struct Reader {
+  virtual ~Reader() = default;
+  virtual void run(In vectors, Ids tokens, Ids clause_starts, Ids first_clauses, Out of_tokens, Out of_clauses,
+                   Out meanings) const = 0;
 };
 
 // A search's objects borrow the arrays that they are made from.
@@ -119,6 +130,8 @@ struct Kernels {
                                                Index max_length, Index no_repeat_ngram, Flags use_once, Index pad,
                                                Index end);
   std::unique_ptr<Search> (*search)(const SearchParameters& parameters, bool exact, bool quantized);
+  std::unique_ptr<Reader> (*reader)(const std::vector<CellParameters>& directions, const HeadParameters& on_token,
+                                    const HeadParameters& on_clause, In meaning, bool quantized);
 };
 
 }  // namespace opinsum

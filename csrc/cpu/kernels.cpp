@@ -10,6 +10,7 @@
 #include "kernels/loss.h"
 #include "kernels/lstm.h"
 #include "kernels/product.h"
+#include "kernels/reader.h"
 #include "kernels/search.h"
 #include "kernels/topk.h"
 #include "kernels/word_chooser.h"
@@ -17,9 +18,23 @@
 namespace opinsum {
 
 const Kernels OPINSUM_KERNELS = {
-    product,         lstm_forward,    lstm_backward,    layer,        attention_forward, attention_backward,
-    scores_backward, decoder_forward, decoder_backward, loss_forward, loss_backward,     topk,
-    adagrad_rows,    beam_decoder,    word_chooser,     search,
+    product,
+    lstm_forward,
+    lstm_backward,
+    layer,
+    attention_forward,
+    attention_backward,
+    scores_backward,
+    decoder_forward,
+    decoder_backward,
+    loss_forward,
+    loss_backward,
+    topk,
+    adagrad_rows,
+    beam_decoder,
+    word_chooser,
+    search,
+    reader,
 };
 
 }  // namespace opinsum

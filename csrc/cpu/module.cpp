@@ -56,6 +56,7 @@ PYBIND11_MODULE(_cpu, module) {
   py::class_<Layer>(module, "Layer")
       .def("run", &Layer::run, NativeCall())
       .def("run_padded", &Layer::run_padded, NativeCall());
+  py::class_<Reader>(module, "Reader").def("run", &Reader::run, NativeCall());
   py::class_<Search>(module, "Search").def("run", &Search::run, NativeCall());
   py::class_<SearchParameters>(module, "SearchParameters")
       .def(py::init<In, Strided, In, In, Strided, In, In, In, In, In, In, In, In>());
@@ -75,4 +76,5 @@ PYBIND11_MODULE(_cpu, module) {
   bind(module, "beam_decoder", &Kernels::beam_decoder);
   bind(module, "word_chooser", &Kernels::word_chooser);
   bind(module, "search", &Kernels::search);
+  bind(module, "reader", &Kernels::reader);
 }

@@ -57,9 +57,13 @@ class InferringCells(_Cells):
         layer = self._native(suffixes) if shift is None and is_cpu_inference(rows, *(state or ())) else None
         return super()._run(suffixes, rows, spans, state, shift) if layer is None else layer(rows, spans, state)
 
+    def cell_weights(self, suffixes: list[str]) -> list[list[Tensor | None]]:
+        """Each direction's weights, as the kernels take them."""
+        return [[self._weight(name, suffix) for name in _NAMES] for suffix in suffixes]
+
     def _native(self, suffixes: list[str]) -> Any:
         """The packed layer, or None if its weights need torch's own ops."""
-        cells = [[self._weight(name, suffix) for name in _NAMES] for suffix in suffixes]
+        cells = self.cell_weights(suffixes)
         weights = [x for cell in cells for x in cell if x is not None]
         if not is_cpu_inference(*weights):
             return None

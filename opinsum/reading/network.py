@@ -1,5 +1,6 @@
 """The reader's network: one BiLSTM over each sentence, and small heads on its words and clauses."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from opinsum.fused import PeepholeLSTM
+from opinsum.ops.dispatch import backend
 from opinsum.ops.lstm import Spans
 from opinsum.text.clauses import LONGEST_CLAUSE, Clauses
 
@@ -16,6 +18,8 @@ SIZE, TOPIC_SIZE = 128, 64
 REACH = 3  # a clause's target and opinion words lie within this many clauses of it
 TOPIC_SHARPNESS = 14.0
 _WINDOW = 2 * REACH + 1
+
+Heads = tuple[Tensor, Tensor, Tensor]  # the outputs of `on_token`, `on_clause` and `meaning`
 
 
 class Tag(IntEnum):
@@ -52,7 +56,7 @@ class ReaderNetwork(nn.Module):
         self.pieces = nn.Parameter(torch.empty(pieces, SIZE))
         self.topics = nn.Parameter(torch.randn(topics, TOPIC_SIZE) / 8)
         self.lstm = PeepholeLSTM(SIZE, SIZE, bidirectional=True, peephole="none")
-        self._token_sizes = [len(Tag), 2, 2 * _WINDOW, 1, 1]
+        self._token_sizes = [len(Tag), 2, 2 * _WINDOW, 2]  # the last two weigh a token within its clause
         self.on_token = nn.Sequential(nn.Linear(2 * SIZE, 64), nn.ReLU(), nn.Linear(64, sum(self._token_sizes)))
         self._clause_sizes = [2, 3, 2, 2, TOPIC_SIZE]
         self.on_clause = nn.Sequential(
@@ -63,24 +67,37 @@ class ReaderNetwork(nn.Module):
 
     def forward(self, vectors: Tensor, clauses: Clauses) -> Scores:
         """`vectors` [N,SIZE] are those of the clauses' tokens."""
+        return self.scores(*self.heads(vectors, clauses))
+
+    def heads(self, vectors: Tensor, clauses: Clauses) -> Heads:
         starts, sentences = (
             torch.as_tensor(at, device=vectors.device) for at in (clauses.starts, clauses.sentence_starts)
         )
         states = self.lstm.over_spans(self.dropout(vectors), Spans(sentences[:-1], sentences.diff(), True))[0]
-        tags, joins, ends, attention, weight = self.on_token(states).split(self._token_sizes, 1)
+        of_tokens = self.on_token(states)
         tokens = torch.arange(len(vectors), device=vectors.device)
 
         def pooled(rows: Tensor, weights: Tensor) -> Tensor:
-            return F.embedding_bag(tokens, rows, starts[:-1], mode="sum", per_sample_weights=weights[:, 0].contiguous())
+            return F.embedding_bag(tokens, rows, starts[:-1], mode="sum", per_sample_weights=weights.contiguous())
 
-        attention, weight = attention.clamp(-15, 15).exp(), F.softplus(weight)
-        total = pooled(torch.ones_like(attention), attention)
+        attention, weight = of_tokens[:, -2].clamp(-15, 15).exp(), F.softplus(of_tokens[:, -1])
+        total = pooled(torch.ones_like(attention)[:, None], attention)
         focus = torch.cat([pooled(states, attention), pooled(vectors, attention)], 1) / total
-        absent, stance, kind, vote, topic = self.on_clause(self.dropout(focus)).split(self._clause_sizes, 1)
+        content = torch.cat([pooled(states, weight), pooled(vectors, weight)], 1)
+        return of_tokens, self.on_clause(self.dropout(focus)), self.meaning(content)
+
+    def pack(self, quantized: bool) -> Callable[..., Heads]:
+        """`heads` as one native call, for inference on the CPU, on a copy of the weights."""
+        cells = self.lstm.cell_weights(["_l0", "_l0_reverse"])
+        heads = list(self.on_token.parameters()), list(self.on_clause.parameters())
+        return backend(self.pieces).Reader(cells, *heads, self.meaning.weight, quantized)
+
+    def scores(self, of_tokens: Tensor, of_clauses: Tensor, meaning: Tensor) -> Scores:
+        tags, joins, ends, _ = of_tokens.split(self._token_sizes, 1)
+        absent, stance, kind, vote, topic = of_clauses.split(self._clause_sizes, 1)
         # Tied to the stance, so that reviews' stars teach it too.
         side = stance.softmax(1)
         vote = torch.stack([vote[:, 0] + 2 * (side[:, 1] - side[:, 2]), F.softplus(vote[:, 1])], 1)
-        meaning = self.meaning(torch.cat([pooled(states, weight), pooled(vectors, weight)], 1))
         ends = ends.unflatten(1, (2, _WINDOW))
         return Scores(tags, joins, ends, absent, stance, kind[:, 0], kind[:, 1], vote, F.normalize(topic), meaning)
 

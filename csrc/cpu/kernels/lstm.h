@@ -72,9 +72,9 @@ class Recurrence {
   }
 
   template <class Run>
-  void each_group(Index directions, Index row_work, Run run) const {
+  void each_group(Index directions, Index row_work, Run run, Index largest = kGroup) const {
     const Index count = sequences_.size();
-    const Split groups(count, round_up(ceil_div(count, kGroup), ceil_div(thread_count(), directions)));
+    const Split groups(count, round_up(ceil_div(count, largest), ceil_div(thread_count(), directions)));
     parallel_for(groups.parts() * directions, 4 * rows_ * row_work, [&](Index task) {
       const Index part = task / directions;
       run(Group{&sequences_[groups.first(part)], groups.size(part), task % directions});

@@ -67,6 +67,7 @@ class Matrix {
   Matrix(Index rows, Index width) : rows_(rows), width_(width), stride_(stride_for(width)), buffer_(rows * stride_) {}
 
   float* operator[](Index row) const { return buffer_.data() + row * stride_; }
+  Index rows() const { return rows_; }
   Index width() const { return width_; }
   View view(Index rows) const { return {buffer_.data(), rows, width_, stride_}; }
   Destination destination() const { return {buffer_.data(), stride_}; }

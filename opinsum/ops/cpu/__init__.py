@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.optim.adagrad import adagrad
 
 from opinsum import _cpu
-from opinsum.ops.cpu import layer, search
+from opinsum.ops.cpu import layer, reader, search
 from opinsum.ops.cpu.memory import recycling_last_output
 
 product = _cpu.product
@@ -23,6 +23,7 @@ loss_backward = _cpu.loss_backward
 topk = _cpu.topk
 adagrad_rows = _cpu.adagrad_rows
 Layer = layer.Layer
+Reader = reader.Reader
 BeamDecoder = search.BeamDecoder
 WordChooser = search.WordChooser
 Search = search.Search
