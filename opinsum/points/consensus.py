@@ -28,7 +28,7 @@ class Finding:
     """A point, with what a writer needs of it."""
 
     point: Point
-    form: str  # of its name
+    name: Name
     group: Group
 
 
@@ -59,7 +59,7 @@ class Consensus:
         for (name, side), group in merged.items():
             quotes = choose_quotes(self.sample, group, name.text, self.sides)
             point = Point(name.text, _STANCES[side], group.units, list(quotes), list(quotes.values()), group.topic)
-            findings.append(Finding(point, name.form, group))
+            findings.append(Finding(point, name, group))
         return replace(self, findings=sorted(findings, key=lambda finding: -finding.point.reviews))
 
     @cached_property

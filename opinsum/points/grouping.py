@@ -1,6 +1,7 @@
 """Remarks to groups that say the same thing, on the same side."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Group:
     topic: str = ""
     sureness: float = 0.0  # the topic's share
 
-    @property
+    @cached_property
     def fair_sample(self) -> np.ndarray:
         """Some of the clauses, typical or not."""
         return np.sort(self.clauses)[:_FAIR_SAMPLE]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -29,10 +29,17 @@ _PAUSE = re.compile(r" ?[;:(] | - | -- | ?, (?=(?:and|but|so|which|as|while) )")
 
 @dataclass(frozen=True)
 class Name:
-    """`form` says how a sentence can hold it: "slow support", "easy to use", "boils fast" or "lid broke"."""
+    """`form` says how a sentence can hold it: "slow support", "easy to use", "boils fast" or "lid broke".
+
+    `thing` is what a noun phrase judges. `backing` is the share of the subject's reviews that say so in these very
+    words, or 0 if fewer than two do. `sureness` is the chance that the name is right.
+    """
 
     text: str
     form: str
+    thing: str = field(default="", compare=False)
+    backing: float = field(default=1.0, compare=False)
+    sureness: float = field(default=1.0, compare=False)
 
 
 def name_by_rule(read: ReadReviews, group: Group) -> Name:

@@ -1,22 +1,26 @@
 """Which points a sentence should name, and how widely it may say that they are held."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from opinsum.points import Consensus, Finding
 from opinsum.points.phrases import VERDICTS
 from opinsum.text.words import is_content, root
+from opinsum.writing.wording import without_side
 
-Amount = Literal["most", "many", "some", "few"]
+Amount = Literal["few", "some", "many", "most"]
+AMOUNTS = get_args(Amount)
 
-_LEADING, _OPPOSING = 3, 2  # points of a side, at most
+_SURE_NAME, _LIKELY_NAME = 0.7, 0.5  # the least chance of being right, for a name in the sentence
+_LEADING, _OPPOSING, _DISPUTED = 3, 2, 2  # points, at most
 _WORTH_NAMING = 0.3  # of the largest point on its side
 _WORTH_OPPOSING = 0.15  # of the largest point on the other side
-_MANY_REVIEWS, _FIRM = 5, (0.77, 0.66)  # the mean likeness asked of a point of two reviews, and of a few more
+_EVEN, _LEAST_DISPUTED = 0.5, 3  # the smaller side of a dispute: its share of the larger, and its reviews
+_OTHER_WORDINGS = 2.5  # for each review that makes a point in its name's own words, this many may be said to make it
 _MOST_EVIDENCE = 8
 
 
@@ -29,8 +33,33 @@ class Part:
     amounts: list[Amount]  # of each finding, or of the side alone
 
 
-def amount_of(reviews: int, voices: int) -> Amount:
+@dataclass(frozen=True)
+class Plan:
+    """The larger side first, and the other if it is large too.
+
+    `is_led` if most reviews take the first side. `disputes` are things that are about as often praised as faulted.
+    """
+
+    parts: list[Part]
+    is_led: bool = False
+    disputes: dict[str, tuple[Finding, Finding]] = field(default_factory=dict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of the parts."""
+        return [finding for part in self.parts for finding in part.findings]
+
+    @property
+    def evidence(self) -> list[str]:
+        """Each point's best quotation, and more of each if that makes few."""
+        findings = [*self.findings, *chain.from_iterable(self.disputes.values())]
+        quotes = filter(None, chain.from_iterable(zip_longest(*(finding.point.quotes for finding in findings))))
+        return list(dict.fromkeys(quotes))[: min(max(3, len(findings)), _MOST_EVIDENCE)]
+
+
+def amount_of(finding: Finding, voices: int) -> Amount:
     """Cautious, since some of the reviews that are counted under a point do not quite make it."""
+    reviews = min(finding.point.reviews, _OTHER_WORDINGS * finding.name.backing * voices)
     share = reviews / voices
     if share > 0.7 and reviews > 2:
         return "most"
@@ -39,32 +68,63 @@ def amount_of(reviews: int, voices: int) -> Amount:
     return "some" if share >= 0.05 or reviews >= 15 else "few"
 
 
-def plan(subject: Consensus) -> list[Part]:
-    """The larger side first, and the other if it is large too. Empty if the points cannot speak for the subject."""
-    if not subject.is_readable:
-        return []
+def plan(subject: Consensus) -> Plan | None:
+    """None if the points cannot speak for the subject."""
+    findings = _worth_telling(subject)
+    if not subject.is_readable or not findings:
+        return None
     balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
     is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
-    telling = [finding for finding in subject.findings if _is_telling(finding, subject.sample.subject_noun)]
-    return parts_of(
-        telling or subject.findings[:1], subject.voices, subject.majority * bool(is_most), balance / len(subject.sides)
-    )
+    majority = subject.majority * bool(is_most)
+    if not findings[0].group.side:
+        return None if majority else Plan([_part(0, findings, _LEADING, subject.voices)])
+    findings, disputes = _settled(findings)
+    parts = parts_of(findings, subject.voices, majority, balance / len(subject.sides))
+    if not parts and majority:
+        parts = [Part(majority, [], ["most"])]
+    return Plan(parts, bool(majority), disputes) if findings or disputes else None
 
 
-def _is_telling(finding: Finding, subject_noun: str) -> bool:
-    """Whether a point's name says more than "great dress", and its few reviews really say the same."""
-    words = {root(word) for word in finding.point.text.split() if word not in VERDICTS}
-    is_firm = (
-        finding.point.reviews >= _MANY_REVIEWS or finding.group.likeness.mean() >= _FIRM[finding.point.reviews > 2]
+def _worth_telling(subject: Consensus) -> list[Finding]:
+    """Those that the reviews bear out, and that say more than "great dress". The largest may be less sure."""
+    itself = {root(subject.sample.subject_noun)}
+    backed = [own for own in subject.findings if own.name.backing and own.name.sureness >= _LIKELY_NAME]
+    backed = [finding for finding in backed if not finding.group.side or _things(finding) != itself]
+    return backed[:1] + [finding for finding in backed[1:] if finding.name.sureness >= _SURE_NAME]
+
+
+def _settled(findings: list[Finding]) -> tuple[list[Finding], dict[str, tuple[Finding, Finding]]]:
+    """To praise the food and fault the food tells nothing: the smaller side goes, or both, as a dispute."""
+    kept = list(findings)
+    disputes: dict[str, tuple[Finding, Finding]] = {}
+    for larger in findings:
+        rivals = [other for other in kept if other.group.side != larger.group.side and _are_on_one_thing(larger, other)]
+        if larger not in kept or not rivals:
+            continue
+        kept = [finding for finding in kept if finding not in rivals]
+        if rivals[0].point.reviews >= max(_EVEN * larger.point.reviews, _LEAST_DISPUTED):
+            kept = [other for other in kept if not _are_on_one_thing(larger, other)]
+            if len(disputes) < _DISPUTED and larger.point.reviews >= _WORTH_NAMING * findings[0].point.reviews:
+                disputes.setdefault(larger.name.thing, (larger, rivals[0]))
+    return kept, disputes
+
+
+def _are_on_one_thing(first: Finding, second: Finding) -> bool:
+    """Whether they name the same thing, or say only "good" or "poor" of two things of one topic."""
+    things = [finding.name.thing for finding in (first, second)]
+    if not all(things):
+        return False
+    are_plain = all(without_side(finding.name.text) == finding.name.thing for finding in (first, second))
+    return len({root(thing.split()[-1].lower()) for thing in things}) == 1 or (
+        are_plain and first.point.topic == second.point.topic
     )
-    return not finding.group.side or (bool(words - {root(subject_noun)}) and bool(is_firm))
 
 
 def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: float = 0.0) -> list[Part]:
     """`majority` is the side of most reviews, or 0. `balance` is the share of positive ones less that of negative."""
-    by_side = {side: [finding for finding in findings if finding.group.side == side] for side in (1, -1, 0)}
-    if not findings or by_side[0]:
-        return [_part(0, by_side[0], _LEADING, voices)] if findings and not majority else []
+    if not findings:
+        return []
+    by_side = {side: [finding for finding in findings if finding.group.side == side] for side in (1, -1)}
     weight = {side: sum(finding.point.reviews for finding in by_side[side][:_LEADING]) for side in (1, -1)}
     side = majority or (1 if weight[1] * (1 + 2 * balance) > weight[-1] * (1 - 2 * balance) else -1)
     leading, opposing = by_side[side], by_side[-side]
@@ -73,14 +133,6 @@ def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: f
     if not leading:
         return [_part(-side, opposing, _LEADING, voices)]
     parts = [_part(side, leading, _LEADING, voices)]
-    # "Praise the food, though some fault the food" tells nothing, unless the two sides are nearly even.
-    named = {root(word) for finding in parts[0].findings for word in finding.point.text.split()}
-    opposing = [
-        finding
-        for finding in opposing
-        if 2 * finding.point.reviews >= leading[0].point.reviews
-        or not named.issuperset(root(word) for word in finding.point.text.split() if word not in VERDICTS)
-    ]
     if opposing and opposing[0].point.reviews >= _WORTH_OPPOSING * leading[0].point.reviews:
         parts.append(_part(-side, opposing, _OPPOSING, voices))
     return parts
@@ -90,18 +142,13 @@ def _part(side: int, findings: list[Finding], most: int, voices: int) -> Part:
     """The largest points, of different topics and about different things."""
     chosen: list[Finding] = []
     for finding in findings:
-        is_new = not side or all(_kinds(finding).isdisjoint(_kinds(other)) for other in chosen)
+        is_new = not side or all(
+            finding.point.topic != other.point.topic and _things(finding).isdisjoint(_things(other)) for other in chosen
+        )
         if len(chosen) < most and is_new and finding.point.reviews >= _WORTH_NAMING * findings[0].point.reviews:
             chosen.append(finding)
-    return Part(side, chosen, [amount_of(finding.point.reviews, voices) for finding in chosen])
+    return Part(side, chosen, [amount_of(finding, voices) for finding in chosen])
 
 
-def _kinds(finding: Finding) -> set[str]:
-    words = [word for word in finding.point.text.split() if is_content(word) and word not in VERDICTS]
-    return {f"topic {finding.point.topic or finding.point.text}", *map(root, words)}
-
-
-def evidence_for(findings: list[Finding]) -> list[str]:
-    """Each point's best quotation, and more of each if that makes few."""
-    quotes = filter(None, chain.from_iterable(zip_longest(*(finding.point.quotes for finding in findings))))
-    return list(dict.fromkeys(quotes))[: min(max(3, len(findings)), _MOST_EVIDENCE)]
+def _things(finding: Finding) -> set[str]:
+    return {root(word) for word in finding.point.text.lower().split() if is_content(word) and word not in VERDICTS}

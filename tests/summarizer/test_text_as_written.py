@@ -51,7 +51,7 @@ def test_markup_and_scores_become_no_name(cases, case):
 def test_the_largest_point_is_the_reviewers_own(cases, case):
     summary = cases[case]
     largest = [point for point in summary.points if point.reviews == summary.points[0].reviews]
-    assert any(point.stance == "positive" and ("fast" in point.text or case == "run_on") for point in largest)
+    assert any(point.stance == "positive" and (point.text == "boils fast" or case == "run_on") for point in largest)
     assert len(summary.text) < 200
     for foreign in ("<", "exchange", "Verified", "Reviewed", "helpful", "channel", "comments", "2.", "- "):
         assert foreign not in said(summary)

@@ -1,9 +1,10 @@
-"""Draw summaries and points for a blind reading: python tools/judging/draw.py DATA FOLDER
+"""Draw summaries and points for a blind reading: python tools/judging/draw.py DATA FOLDER SEED
 
 Writes FOLDER/in/*.txt for the judge, who follows instructions.md, and FOLDER/index.json, which the judge must not see.
 """
 
 import json
+import lzma
 import random
 import sys
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ from opinsum.writing.from_points.network import bundled_network
 from opinsum.writing.from_points.writer import PointWriter
 
 LEFT_OUT = ("fastfood", "clothing", "courses")
-FIRST_TEST_DEBATE = 517
+FIRST_TEST_DEBATE, HOTEL_POINTS = 517, 10
 MOST_CHARACTERS, FILE_CHARACTERS = 12_000, 80_000  # a subject is cut to what a judge can read whole
 Item = tuple[dict[str, Any], str]
 
@@ -71,8 +72,26 @@ def points(subjects: list[Consensus], chance: random.Random) -> Iterator[Item]:
         yield {"id": subject.cluster.id, "name": finding.point.text, "shown": len(sentences)}, "\n".join(lines)
 
 
-def main(data: Path, folder: Path) -> None:
-    chance = random.Random(1)
+def hotels(data: Path, chance: random.Random) -> Iterator[Item]:
+    """SPACE's test hotels: our sentence and largest points, beside HIRO's published summary."""
+    with lzma.open(data / "summaries" / "space.outputs.jsonl.xz", "rt", encoding="utf-8") as lines:
+        rivals = {own["id"]: own["summary"] for own in map(json.loads, lines) if own["system"].startswith("hiro")}
+    clusters = read_clusters(data / "summaries" / "space.test.jsonl.xz")
+    for cluster, summary in zip(clusters, Summarizer.load(device="cpu").summarize_all(clusters), strict=True):
+        listed = [f"{point.text} ({point.stance}, {point.reviews})" for point in summary.points[:HOTEL_POINTS]]
+        texts = {"bundled": f"{summary.text} Points: {'; '.join(listed)}.", "HIRO": rivals[cluster.id]}
+        order = chance.sample(sorted(texts), len(texts))
+        lines = [
+            "",
+            *(f"- {one_line(unit)}" for unit in cluster.units),
+            *(f"Reference: {r}" for r in cluster.references),
+        ]
+        lines += [f"{letter}: {texts[system]}" for letter, system in zip("AB", order, strict=True)]
+        yield {"id": cluster.id, "order": order, "texts": {"bundled": texts["bundled"]}}, "\n".join(lines)
+
+
+def main(data: Path, folder: Path, seed: int) -> None:
+    chance = random.Random(seed)
     reviews = review_subjects(data, chance)
     writer = PointWriter(bundled_network(torch.device("cpu")))
     named = writer.name_points(list(read_and_count(bundled_reader(), reviews)))
@@ -83,17 +102,19 @@ def main(data: Path, folder: Path) -> None:
         "films": summaries(chance.sample(read_clusters(data / "movies" / "test.jsonl.xz"), 100), chance),
         "arguments": summaries(chance.sample([c for c in claims if c.id.partition("_")[0] in debates], 100), chance),
         "points": points(named, chance),
+        "hotels": hotels(data, chance),
     }
     (folder / "in").mkdir(parents=True)
     index = []
     for name, items in sets.items():
         written = 0
         for record, text in items:
-            with (folder / "in" / f"{name}-{written // FILE_CHARACTERS:02}.txt").open("a", encoding="utf-8") as file:
+            part = len(index) if name == "hotels" else written // FILE_CHARACTERS
+            with (folder / "in" / f"{name}-{part:02}.txt").open("a", encoding="utf-8") as file:
                 written += file.write(f"=== {len(index)} {text}\n")
             index.append({"set": name, **record})
     (folder / "index.json").write_text(json.dumps(index), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

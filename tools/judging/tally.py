@@ -22,6 +22,12 @@ def collect(folder: Path) -> None:
             record |= {"fits": labels[0] == "fits", "making": int(labels[1])}
             continue
         order = record.pop("order")
+        if record["set"] == "hotels":
+            main_points, *counts = map(int, labels)
+            record["main points"] = main_points
+            for system, start in zip(order, (0, 3), strict=True):
+                record[system] = dict(zip(("named", "claims", "false"), counts[start:], strict=False))
+            continue
         record |= {"labels": dict(zip(order, labels, strict=False)), "fault": fault.strip()}
         if len(order) > 1:
             record["preferred"] = dict(zip("AB", order, strict=True)).get(labels[2], "same")
@@ -34,6 +40,10 @@ def tally(records: list[dict[str, Any]]) -> None:
         name = record["set"]
         if name == "points":
             counts[name].update(names=1, fit=record["fits"], sentences=record["shown"], making=record["making"])
+            continue
+        if name == "hotels":
+            for system in ("bundled", "HIRO"):
+                counts[f"{name}, {system}"].update(record[system], **{"main points": record["main points"]})
             continue
         counts[name].update([record["labels"]["bundled"], record["method"]])
         if "preferred" in record:

@@ -1,4 +1,4 @@
-"""Draw the groups that a language model is to name: python tools/writer/draw_groups.py DATA FOLDER
+"""Draw the groups that a language model is to name: python tools/writer/draw_groups.py DATA FOLDER SEED
 
 Writes FOLDER/in/*.txt for the model to read, and FOLDER/index.json, from which `collect.py` makes the training file.
 """
@@ -7,7 +7,6 @@ import json
 import random
 import sys
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,8 @@ from opinsum.points import Consensus, count
 from opinsum.points.grouping import Group
 from opinsum.reading import bundled_reader, read_subjects
 from opinsum.text.reviews import distinct_reviews
-from opinsum.text.words import STOP_WORDS, root
-from opinsum.writing.from_points.excerpts import excerpts, remarks_of, root_shares
+from opinsum.writing.backing import Backing
+from opinsum.writing.from_points.excerpts import excerpts
 
 SUBJECTS = {
     **{"apps": 260, "companies": 220, "tablets": 260, "hotels": 160, "cars": 160, "employers": 160, "games": 160},
@@ -37,27 +36,28 @@ def checksum(sentence: str) -> int:
     return zlib.crc32(sentence.encode()) % 10_000
 
 
+def part_of(subject: Cluster, chance: random.Random, most: int = 1000) -> tuple[list[int], Cluster]:
+    """Of any size. Most subjects are liked, so half of the parts favour low ratings."""
+    stars, bias = subject.ratings or [None] * len(subject.units), chance.choice([0, 0, 0.15, 0.5])
+    order = sorted(range(len(stars)), key=lambda unit: chance.random() + bias * (stars[unit] or 3))
+    units = order[: min(chance.choice(SIZES), most)]
+    return units, Cluster([subject.units[unit] for unit in units], subject.id, ratings=[stars[unit] for unit in units])
+
+
 def draw(data: Path, chance: random.Random) -> Iterator[tuple[str, list[int], Consensus]]:
-    """Parts of subjects, of every size. Most subjects are liked, so half of the parts favour low ratings."""
     reader = bundled_reader()
     for domain, wanted in SUBJECTS.items():
         subjects = read_clusters(training_file(data, domain))
         for subject in chance.choices(subjects, [len(subject.units) ** 0.5 for subject in subjects], k=wanted):
-            stars, bias = subject.ratings or [None] * len(subject.units), chance.choice([0, 0, 0.15, 0.5])
-            order = sorted(range(len(stars)), key=lambda unit: chance.random() + bias * (stars[unit] or 3))
-            units = order[: chance.choice(SIZES)]
-            part = Cluster([subject.units[unit] for unit in units], subject.id, ratings=[stars[unit] for unit in units])
+            units, part = part_of(subject, chance)
             yield domain, units, count(reader, part, next(read_subjects(reader, [distinct_reviews(part.units)])))
 
 
 def shown(subject: Consensus, group: Group) -> str:
-    remarks = remarks_of(subject.sample, group)
-    shares = root_shares(remarks)
-    spellings = Counter(word.text for remark in remarks for word in remark if word.text not in STOP_WORDS)
-    usual = {root(word): word for word, _ in reversed(spellings.most_common())}
-    common = [f"{usual[own]} {100 * shares[own]:.0f}" for own in sorted(usual, key=shares.__getitem__, reverse=True)]
-    clauses = " / ".join(" ".join(word.text for word in remark) for remark in excerpts(remarks, shares))
-    words = ", ".join(common[:5]) if len(remarks) > 5 else ""
+    [[common, *best]] = excerpts(Backing(subject.sample), [group])
+    counted = [f"{word.text} {100 * share:.0f}" for word, share in zip(*common, strict=True)]
+    clauses = " / ".join(" ".join(word.text for word in excerpt.words) for excerpt in best)
+    words = ", ".join(counted[:5]) if len(group.clauses) > len(best) else ""
     return f"{'+' if group.side > 0 else '-'} {group.topic} {len(group.units)} [{words}] {clauses}"
 
 
@@ -71,8 +71,8 @@ def stored(subject: Consensus, units: list[int], group: Group) -> dict[str, Any]
     return {"side": group.side, "reviews": len(group.units), "remarks": remarks}
 
 
-def main(data: Path, folder: Path) -> None:
-    chance, subjects = random.Random(0), []
+def main(data: Path, folder: Path, seed: int) -> None:
+    chance, subjects = random.Random(seed), []
     for domain, units, subject in draw(data, chance):
         groups = [group for group in subject.groups if group.side]
         groups = groups[: GROUPS - 2] + chance.sample(groups[GROUPS - 2 :], min(2, len(groups[GROUPS - 2 :])))
@@ -94,4 +94,4 @@ def main(data: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

@@ -15,15 +15,17 @@ import numpy as np
 
 from opinsum.points import Finding
 from opinsum.points.grouping import Group
+from opinsum.points.naming import Name
 from opinsum.summary import Point
 from opinsum.writing.plan import parts_of
 
 DRAWS, BATCH = 7, 200
 
 
-def finding(name: str, form: str, side: int, reviews: int = 2) -> Finding:
+def finding(name: str, form: str, side: int, reviews: int) -> Finding:
     units = list(range(reviews))
-    return Finding(Point(name, "neutral", units, [], []), form, Group(side, units, np.zeros(0), np.zeros(0)))
+    point = Point(name, "neutral", units, [], [], topic=name)
+    return Finding(point, Name(name, form), Group(side, units, np.zeros(0), np.zeros(0)))
 
 
 def plans(subject: dict[str, Any], chance: random.Random) -> Iterator[dict[str, Any]]:
@@ -38,7 +40,7 @@ def plans(subject: dict[str, Any], chance: random.Random) -> Iterator[dict[str, 
                 [
                     part.side,
                     [
-                        [own.form, own.point.text, amount]
+                        [own.name.form, own.point.text, amount]
                         for own, amount in zip(part.findings, part.amounts, strict=False)
                     ],
                 ]

@@ -2,15 +2,15 @@
 
 import json
 import lzma
-import random
+import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from draw_groups import checksum, training_file
-from draw_plans import finding
 
 from opinsum import Cluster, read_clusters
 from opinsum.points.consensus import with_topic
@@ -18,20 +18,17 @@ from opinsum.points.grouping import Group
 from opinsum.reading import Reader, ReadReviews, read_subjects
 from opinsum.text.reviews import Review, sentences_of
 from opinsum.text.words import tokenize
+from opinsum.training.points import Example
+from opinsum.writing.backing import Backing
 from opinsum.writing.from_points import sources
 from opinsum.writing.from_points.claims import COMPARED, words_of
-from opinsum.writing.from_points.excerpts import remarks_of, root_shares
-from opinsum.writing.from_points.faithful import follows_plan
-from opinsum.writing.plan import Part
+from opinsum.writing.from_points.excerpts import excerpts, root_shares
+from opinsum.writing.from_points.grammar import PEOPLE, SUBJECT, Outline, Slot, follows, name_mark
+from opinsum.writing.wording import noun_kind, without_side
 
+PEOPLE_WORDS = "reviewers|customers|users|guests|visitors|passengers|players|readers|owners|employees|diners"
 ARGUMENTS = {"idebate": "idebate/idebate.json.xz", "points": "points/train.jsonl.xz"}
 SUBJECTS_A_READING = 200
-
-
-class Example(NamedTuple):
-    source: sources.Source
-    target: list[str]
-    subject: str
 
 
 def records(kind: str) -> list[dict[str, Any]]:
@@ -63,17 +60,21 @@ def names(data: Path, reader: Reader) -> Iterator[Example]:
         }
         found.append({key: text for key, text in every.items() if key in wanted})
     for subject, texts, read in zip(subjects, found, _read(reader, [[*own.values()] for own in found]), strict=True):
-        first = dict(zip(texts, read.clauses.first_clauses.tolist(), strict=False))
+        bounds = pairwise(read.clauses.first_clauses.tolist())
+        places = {
+            (*key, clause - start): clause
+            for key, (start, end) in zip(texts, bounds, strict=True)
+            for clause in range(start, end)
+        }
+        groups, targets = [], []
         for stored in subject["groups"]:
-            clauses = np.array(
-                [first[unit, mark] + at for unit, mark, at in stored["remarks"] if (unit, mark) in first]
-            )
-            if not len(clauses):  # the text is no longer cut as it was
-                continue
-            group = with_topic(reader, read, Group(stored["side"], [], clauses, np.zeros(len(clauses))))
-            remarks = remarks_of(read, group)
-            target = [f"<{stored['form']}>", *stored["name"].lower().split()] if stored["name"] else [sources.NO_POINT]
-            yield Example(sources.naming(group, remarks, root_shares(remarks)), target, subject["subject"])
+            # None is left if the text is no longer cut as it was.
+            if clauses := [places[remark] for remark in map(tuple, stored["remarks"]) if remark in places]:
+                groups.append(with_topic(reader, read, Group(stored["side"], [], np.array(clauses), np.zeros(0))))
+                name = stored["name"].lower().split()
+                targets.append([f"<{stored['form']}>", *name] if name else [sources.NO_POINT])
+        for group, shown, target in zip(groups, excerpts(Backing(read), groups), targets, strict=True):
+            yield Example(sources.naming(group, shown), target, subject["subject"])
 
 
 def claims(data: Path, reader: Reader) -> Iterator[Example]:
@@ -92,35 +93,24 @@ def claims(data: Path, reader: Reader) -> Iterator[Example]:
                 yield Example(sources.claim(argument, shares), target, subject["subject"].partition("_")[0])
 
 
-def sentences(copies: int) -> Iterator[Example]:
-    """Those that pass the check. In each further copy, names that stand whole in the sentence give way to others."""
-    plans, chance = records("sentences"), random.Random(0)
-    others: dict[tuple[int, str], list[str]] = {}
-    for side, points in (side for plan in plans for side in plan["sides"]):
-        for form, name, _ in points:
-            others.setdefault((side, form), []).append(name)
-    for number, plan in enumerate(plans):
-        for copy in range(copies):
-            text, parts = f" {' '.join(tokenize(plan['sentence'].lower()))} ", []
-            for side, points in plan["sides"]:
-                findings = []
-                for form, name, _ in points:
-                    other = chance.choice(others[side, form])
-                    if copy and text.count(f" {name} ") == 1 and _fits_alike(name, other):
-                        text, name = text.replace(f" {name} ", f" {other} "), other
-                    findings.append(finding(name, form, side))
-                parts.append(Part(side, findings, [amount for *_, amount in points] or ["most"]))
-            target = text.split()
-            if follows_plan(target, parts, plan["noun"]):
-                yield Example(sources.sentence(parts, plan["noun"]), target, str(number))
-
-
-def _fits_alike(name: str, other: str) -> bool:
-    """Whether the articles and verbs around one name suit the other."""
-
-    def kind(text: str) -> tuple[bool, bool, str]:
-        first = text.split()[0]
-        opening = first if first in ("no", "not", "too", "lack", "few", "good", "great", "poor") else ""
-        return text.endswith("s") and not text.endswith("ss"), " " in text, opening
-
-    return kind(name) == kind(other)
+def sentences() -> Iterator[Example]:
+    """Each with marks for its names, its subject and its people, if it is then one that the network may write."""
+    for number, plan in enumerate(records("sentences")):
+        text = f" {' '.join(tokenize(plan['sentence'].lower()))} "
+        points = [(side, *point) for side, own in plan["sides"] for point in own]
+        slots = [
+            Slot(side, "bare" if form == "noun" and noun_kind(name) == "bare" else form, amount)
+            for side, form, name, amount in points
+        ]
+        for shorten in (str, without_side):
+            for place, (_, _, name, _) in sorted(enumerate(points), key=lambda point: -len(point[1][2])):
+                if name_mark(place) not in text:
+                    name = re.escape(" ".join(tokenize(shorten(name.lower()))))
+                    text = re.sub(f" (?:an? )?{name} ", f" {name_mark(place)} ", text, count=1)
+        text = re.sub(f" (?:{PEOPLE_WORDS}) ", f" {PEOPLE} ", text)
+        target = [SUBJECT if word == plan["noun"] else word for word in text.split()]
+        sides = tuple(side for side, _ in plan["sides"])
+        for is_led in (True, False):
+            outline = Outline(sides, tuple(slots), is_led, bool(plan["noun"]))
+            if follows(target, outline):
+                yield Example(sources.sentence(outline), target, str(number))

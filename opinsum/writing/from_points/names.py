@@ -1,95 +1,148 @@
-"""A name for each group of opinions: the first of the network's that the group bears out and that shows its side."""
+"""A name for each group of opinions: the best rated of those that the network offers, or that a rule does."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
+from scipy.special import expit
 
 from opinsum.points.consensus import VERDICT_TOPIC
 from opinsum.points.grouping import Group
 from opinsum.points.naming import Name, name_by_rule, stock_name
-from opinsum.points.phrases import phrases
 from opinsum.reading import ReadReviews
-from opinsum.text.clauses import Clauses
-from opinsum.text.words import root
+from opinsum.reading.network import Tag
+from opinsum.text.words import STOP_WORDS, is_word, root
+from opinsum.writing.backing import Backing
 from opinsum.writing.from_points import sources
-from opinsum.writing.from_points.excerpts import Word, remarks_of, root_shares
-from opinsum.writing.from_points.faithful import is_borne_out
-from opinsum.writing.from_points.network import PointNetwork
+from opinsum.writing.from_points.excerpts import excerpts
+from opinsum.writing.from_points.meanings import GENERAL, meanings
+from opinsum.writing.from_points.network import BUNDLED, Hypothesis, PointNetwork
+from opinsum.writing.from_points.rating import Measured, Naming, Offer, Subject, load_rater, measure
 
-SURELY_NO_POINT = 0.45
-_SURELY_ALIKE = 0.9  # such a group is a point, whatever the network says
-_BEAM, _LONGEST, _OFFERS = 6, 6, 3
-_SURE_TOPIC = 0.4  # below this, a name says nothing that only the topic suggests
-_GENERAL = frozenset(map(root, ["good", "great", "poor", "problems", "too", "no", "not", "lack", "of", "to", "well"]))
-_LEAST_LEANING = 0.3  # the reader's chance of the group's side, less that of the other, for the name alone
+_BEAM, _LONGEST, _OFFERS, _USES_SEEN = 6, 6, 4, 30
+# A group with no better name than this is no point. More is lost with a large one, so less is asked of it.
+_LEAST_SURENESS, _LEAST_FOR_FEW, _FEW = 0.3, 0.5, 10
+_SURE_ENOUGH, _TELLING_WORD = (
+    0.7,
+    0.55,
+)  # unless a name is so sure, and holds every word so usual, the rule is asked too
+_SURELY_ALIKE = 0.9  # such a group is a point, whatever the rater says
+_NEARLY_AS_BACKED = 0.6
+_UNBACKED = 1.5  # in log-odds: what it costs a name that it cannot stand in the sentence
+_LAST_FUNCTION_WORDS = frozenset({"well", "up", "down", "off", "out", "enough", "in", "many"})
 
 
 def name_opinions(network: PointNetwork, groups: Sequence[tuple[ReadReviews, Group]]) -> list[Name | None]:
-    """None for a group that the network takes for no point. Where none of its names will do, a rule may give one."""
-    remarks = [remarks_of(read, group) for read, group in groups]
-    shares = [root_shares(own) for own in remarks]
-    inputs = [sources.naming(group, own, usual) for (_, group), own, usual in zip(groups, remarks, shares, strict=True)]
-    offers: list[list[Name] | None] = []
-    for number, beam in enumerate(network.generate(inputs, _BEAM, _LONGEST)):
-        read, group = groups[number]
-        is_doubted = any(words == [sources.NO_POINT] and math.exp(score) >= SURELY_NO_POINT for words, score in beam)
-        if is_doubted and group.likeness.mean() < _SURELY_ALIKE:
-            offers.append(None)
-            continue
-        spare = {root(word) for setting in inputs[number].settings for word in network.spare.get(setting, ())}
-        if group.sureness < _SURE_TOPIC:
-            spare &= _GENERAL
-        names = (
-            Name(" ".join(map(read.usual_spelling, words)), sources.FORMS[form])
-            for (form, *words), _ in beam
-            if form in sources.FORMS
-            and (form == "<adjective>" or words[:1] != ["not"] or "enough" in words)
-            and is_borne_out(words, remarks[number], shares[number], spare, network.pairs)
-        )
-        fitting: Iterator[Name] = chain(_common_wording(read, group, remarks[number]), names)
-        if _is_about_a_part(read, remarks[number]):
-            fitting = (name for name in fitting if name.form == "noun")
-        offers.append(list(islice(fitting, _OFFERS)))
-
-    chosen = _showing_sides(network, groups, offers)
-    lacking = [number for number, own in enumerate(offers) if own is not None and not chosen[number]]
-    lacking = [number for number in lacking if groups[number][1].topic != VERDICT_TOPIC]
-    by_rule = [[name_by_rule(*groups[number])] for number in lacking]
-    for number, name in zip(lacking, _showing_sides(network, [groups[n] for n in lacking], by_rule), strict=True):
-        group = groups[number][1]
-        chosen[number] = name or (stock_name(group) if group.sureness >= _SURE_TOPIC else None)
-    return chosen
+    """None for a group that is no point, or that no name fits."""
+    namings, offers = offered(network, groups)
+    rated = _rate(measured(network, namings, offers))
+    again = [number for number, own in enumerate(rated) if _wants_more(namings[number], own)]
+    by_rule = [offered_by_rule(namings[number], offers[number]) for number in again]
+    for number, more in zip(again, _rate(measured(network, [namings[n] for n in again], by_rule)), strict=True):
+        rated[number] += more
+    return [_chosen(naming.group, own) for naming, own in zip(namings, rated, strict=True)]
 
 
-def _showing_sides(
-    network: PointNetwork, groups: Sequence[tuple[ReadReviews, Group]], offers: Sequence[list[Name] | None]
-) -> list[Name | None]:
-    """For each group, the first of its offers that the reader puts on the group's side."""
-    texts = sorted({name.text for own in offers for name in own or ()})
-    clauses, reader = Clauses.of(texts), network.reader
-    reading = reader.read(clauses, reader.word_vectors(clauses.words))
-    leanings = dict(zip(texts, np.bincount(clauses.sentence, reading.praise - reading.blame, len(texts)), strict=True))
+def offered(
+    network: PointNetwork, groups: Sequence[tuple[ReadReviews, Group]]
+) -> tuple[list[Naming], list[list[Offer]]]:
+    """Each group with the network's well-formed names for it."""
+    shown = []
+    for read, run in groupby(groups, itemgetter(0)):
+        subject, its_groups = Subject(Backing(read)), [group for _, group in run]
+        shown += [(subject, *pair) for pair in zip(its_groups, excerpts(subject.backing, its_groups), strict=True)]
+    beams = network.generate([sources.naming(group, own) for _, group, own in shown], _BEAM, _LONGEST)
+    namings, offers = [], []
+    for (subject, group, own), beam in zip(shown, beams, strict=True):
+        doubt = sum(math.exp(score) for words, score in beam if words == [sources.NO_POINT])
+        namings.append(Naming(subject, group, own[0], doubt))
+        offers.append(list(_well_formed(subject.backing, beam))[:_OFFERS])
+    return namings, offers
+
+
+def offered_by_rule(naming: Naming, earlier: list[Offer]) -> list[Offer]:
+    """The name by rule and the stock name of the topic, unless they were offered earlier."""
+    if naming.group.topic == VERDICT_TOPIC:
+        return []
+    names = dict.fromkeys([name_by_rule(naming.subject.read, naming.group), stock_name(naming.group)])
+    offered = {offer.name for offer in earlier}
+    return [Offer(name) for name in names if name not in offered and all(map(is_word, name.text.split()))]
+
+
+def measured(network: PointNetwork, namings: Sequence[Naming], offers: Sequence[list[Offer]]) -> list[list[Measured]]:
+    read = meanings(network.reader, (offer.name.text for own in offers for offer in own))
     return [
-        next((name for name in own or () if group.side * leanings[name.text] >= _LEAST_LEANING), None)
-        for (_, group), own in zip(groups, offers, strict=True)
+        measure(naming, own, read, network.pairs, network.reader.english) if own else []
+        for naming, own in zip(namings, offers, strict=True)
     ]
 
 
-def _common_wording(read: ReadReviews, group: Group, remarks: list[list[Word]]) -> Iterator[Name]:
-    """Where half of a group says "boils fast" in those very words, there is no better name."""
-    said = Counter(tuple(word.text for word in remark if word.is_opinion) for remark in remarks)
-    [(words, count)] = said.most_common(1)
-    if len(words) > 1 and count >= max(2, 0.4 * len(remarks)):
-        [(phrase, _)] = Counter(phrase[2:] for phrase in phrases(read, group.fair_sample)).most_common(1)
-        if phrase[1] == "verb":
-            yield Name(*phrase)
+def _well_formed(backing: Backing, beam: list[Hypothesis]) -> Iterator[Offer]:
+    for (form, *words), score in beam:
+        if (
+            form in sources.FORMS
+            and words
+            and all(map(is_word, words))
+            and len({root(word) for word in words}) == len(words)
+            and words[-1] not in STOP_WORDS - _LAST_FUNCTION_WORDS
+            and (form == "<adjective>" or not _is_adjective(words))
+        ):
+            text = " ".join(map(backing.spelling, words))
+            if form != "<noun>" or not _ends_in_verb(backing, words):
+                yield Offer(Name(text, sources.FORMS[form]), score)
+            elif len(words) > 1 and words[-1].endswith("s") and backing.has_in_a_row(*words[-2:]):
+                yield Offer(Name(text, "clause"), score)
 
 
-def _is_about_a_part(read: ReadReviews, remarks: list[list[Word]]) -> bool:
-    """Whether most remarks judge one thing that is not the subject, so that "too short" must say "cord"."""
-    targets = [[root(word.text) for word in remark if word.is_target][-1:] for remark in remarks]
-    usual = Counter(chain.from_iterable(targets)).most_common(1)
-    return bool(usual) and usual[0][0] != root(read.subject_noun) and usual[0][1] > 0.6 * len(remarks)
+def _ends_in_verb(backing: Backing, words: list[str]) -> bool:
+    """As "battery lasts" does, by the reviews' use of the phrase, or else of its last word."""
+    small, tags = backing.read.small_words, backing.read.tags
+    places = backing.uses(words[-1])[:_USES_SEEN].tolist() if not words[-1].endswith("ing") else []
+    in_a_row = [at for at in places if small[at + 1 - len(words) : at + 1] == words]
+    verbs = [tags[at] == Tag.VERB for at in in_a_row or places if small[at] == words[-1]]
+    return 2 * sum(verbs) > len(verbs)
+
+
+def _is_adjective(words: list[str]) -> bool:
+    """As "not quiet" and "close to town" are, though the network may call them nouns."""
+    return (words[0] == "not" and "enough" not in words) or (words[1:2] == ["to"] and not words[0].endswith("s"))
+
+
+def _rate(groups: list[list[Measured]]) -> list[list[tuple[float, Name]]]:
+    """Each name with its merit, and its sureness filled in."""
+    rows = [measures for own in groups for _, measures in own]
+    right, best = load_rater(BUNDLED)(np.array(rows)).T if rows else np.zeros((2, 0))
+    ratings = zip(expit(right).round(3).tolist(), (best - 2 * np.logaddexp(0, -right)).round(3).tolist(), strict=True)
+    return [
+        [
+            (merit - _UNBACKED * (not name.backing), replace(name, sureness=sureness))
+            for (name, _), (sureness, merit) in zip(own, ratings, strict=False)
+        ]
+        for own in groups
+    ]
+
+
+def _wants_more(naming: Naming, rated: list[tuple[float, Name]]) -> bool:
+    if not rated:
+        return True
+    name = max(rated, key=itemgetter(0))[1]
+    return name.sureness < _SURE_ENOUGH or not name.backing or naming.left_out(name.text) >= _TELLING_WORD
+
+
+def _chosen(group: Group, rated: list[tuple[float, Name]]) -> Name | None:
+    if not rated:
+        return None
+    names = [name for _, name in sorted(rated, key=itemgetter(0), reverse=True)]
+    name = next((replace(own, sureness=names[0].sureness) for own in names if _says_more(own, names[0])), names[0])
+    least = _LEAST_FOR_FEW if len(group.units) < _FEW else _LEAST_SURENESS
+    return name if name.sureness >= least or group.likeness.mean() >= _SURELY_ALIKE else None
+
+
+def _says_more(name: Name, other: Name) -> bool:
+    """As "boils fast" does than "fast", if most of those who say the one say the other."""
+    fuller, plainer = ({root(word) for word in own.text.split() if word not in GENERAL} for own in (name, other))
+    is_backed = name.backing >= _NEARLY_AS_BACKED * other.backing > 0
+    return fuller > plainer and other.thing in ("", name.thing) and is_backed and name.sureness >= _LEAST_SURENESS

@@ -59,8 +59,7 @@ class PointNetwork:
         self._spare_ids = {setting: [self.ids[word] for word in own] for setting, own in spare.items()}
         self._inflections: dict[str, list[int]] = {}
         for word in self.words[len(RESERVED) :]:
-            if word[0] != "<":
-                self._inflections.setdefault(root(word), []).append(self.ids[word])
+            self._inflections.setdefault(root(word), []).append(self.ids[word])
 
     @classmethod
     def load(cls, folder: Path, reader: Reader) -> "PointNetwork":
@@ -87,16 +86,18 @@ class PointNetwork:
         lengths = np.array([len(source.words) for source in sources])
         shares = np.concatenate([source.shares for source in sources])
         measures = [*flags, 2 * shares, np.sqrt(shares), *np.repeat([s.facts for s in sources], lengths, 0).T]
-        rows = np.hstack(
-            [vectors[[distinct[text] for text in texts]], np.eye(len(Tag))[list(tags)], np.array(measures).T]
-        )
+        filled = np.arange(lengths.max()) < lengths[:, None]
+        rows = np.zeros((len(words), _FEATURES), np.float32)
+        rows[:, :_VECTOR_SIZE] = vectors[list(map(distinct.__getitem__, texts))]
+        rows[np.arange(len(words)), _VECTOR_SIZE + np.array(tags)] = 1
+        for column, values in enumerate(measures, _VECTOR_SIZE + len(Tag)):
+            rows[:, column] = values
 
         flat, slots = [], []
         for source in sources:
             strange = dict.fromkeys(w.text for w in source.words if w.text not in self.ids or w.text in forgotten)
             slots.append({text: FIRST_WORD + slot % SLOTS for slot, text in enumerate(strange)})
             flat += [slots[-1].get(word.text) or self.ids[word.text] for word in source.words]
-        filled = np.arange(lengths.max()) < lengths[:, None]
         ids, features = np.zeros(filled.shape, np.int64), np.zeros((*filled.shape, _FEATURES), np.float32)
         ids[filled], features[filled] = flat, rows
         return Batch(torch.from_numpy(ids), torch.from_numpy(lengths), torch.from_numpy(features), slots)
@@ -129,7 +130,8 @@ class PointNetwork:
 
     def _allowed(self, source: Source) -> list[int]:
         allowed = [token for setting in source.settings for token in self._spare_ids.get(setting, ())]
-        return allowed + [token for word in source.words for token in self._inflections.get(root(word.text), ())]
+        roots = {root(word.text) for word in source.words if word.text[0] != "<" or source.settings == ("sentence",)}
+        return allowed + [token for own in roots for token in self._inflections.get(own, ())]
 
 
 @cache

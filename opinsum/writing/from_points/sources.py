@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from opinsum.points.grouping import Group
 from opinsum.text.words import root
-from opinsum.writing.from_points.excerpts import Word, excerpts
-from opinsum.writing.plan import Part
+from opinsum.writing.from_points.excerpts import Excerpt, Word
+from opinsum.writing.from_points.grammar import SUBJECT, Outline, name_mark
 
 SEPARATOR, NO_POINT = "<seg>", "<none>"
 FORMS = {"<noun>": "noun", "<adjective>": "adjective", "<verb>": "verb"}
@@ -22,38 +22,32 @@ class Source(NamedTuple):
     facts: tuple[float, float] = (0.0, 0.0)
 
 
-def naming(group: Group, remarks: list[list[Word]], shares: dict[str, float]) -> Source:
+def naming(group: Group, excerpts: Sequence[Excerpt]) -> Source:
     side = "+" if group.side > 0 else "-"
-    words = _marks("name", side, group.topic)
-    for excerpt in excerpts(remarks, shares):
-        words += [Word(SEPARATOR), *excerpt]
+    words, shares = _marks("name", side, group.topic), [0.0] * 3
+    for excerpt in excerpts:
+        words += [Word(SEPARATOR), *excerpt.words]
+        shares += [0.0, *excerpt.shares]
     facts = math.log(min(len(group.clauses), 30)) / 2 - 0.8, 4 * group.sureness - 2
-    return Source(words, _shares(words, shares), (f"name {side}", f"{group.topic} {side}"), facts)
+    return Source(words, shares, (f"name {side}", f"{group.topic} {side}"), facts)
 
 
 def claim(sentence: list[Word], shares: dict[str, float]) -> Source:
     words = [*_marks("claim"), *sentence, *_marks("stop")]
-    return Source(words, _shares(words, shares), ("claim",))
+    return Source(words, [shares.get(root(word.text), 0.0) for word in words], ("claim",))
 
 
-def sentence(parts: Sequence[Part], subject_noun: str) -> Source:
-    words = [*_marks("sentence"), *([Word(subject_noun, is_target=True)] if subject_noun else [])]
+def sentence(outline: Outline) -> Source:
+    words = [*_marks("sentence", "led" if outline.is_led else "even"), *[Word(SUBJECT)] * outline.has_subject]
     order = [0.0] * len(words)
-    for place, part in enumerate(parts):
-        words += _marks("+" if part.side > 0 else "-")
-        for finding, amount in zip(part.findings, part.amounts, strict=False):
-            words += [
-                *_marks(amount, finding.form),
-                *(Word(word, 0, False, True) for word in finding.point.text.split()),
-            ]
+    for place, side in enumerate(outline.sides):
+        words += _marks("+" if side > 0 else "-")
+        for number, slot in enumerate(outline.slots):
+            if slot.side == side:
+                words += [*_marks(slot.amount, slot.form), Word(name_mark(number))]
         order += [0.5 + 0.5 * place] * (len(words) - len(order))
-
-    return Source([*words, *_marks("stop")], [*order, 0.0], ("sentence", f"about {subject_noun}"))
+    return Source([*words, *_marks("stop")], [*order, 0.0], ("sentence",))
 
 
 def _marks(*names: str) -> list[Word]:
     return [Word(f"<{name}>") for name in names]
-
-
-def _shares(words: list[Word], shares: dict[str, float]) -> list[float]:
-    return [shares.get(root(word.text), 0.0) for word in words]

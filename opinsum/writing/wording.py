@@ -1,0 +1,39 @@
+"""How a point's name stands in a sentence: with which article, and without the words that the verb makes needless."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+_SIDE_ALONE = re.compile(r"^(?:good|great|nice|poor|bad|problems with(?: the)?) (?!for |to |value$)")
+_BARE = re.compile(r"(?:no|not|too|few|little|lots|plenty|nothing|problems|issues|more|less|enough) |.* problems$")
+_AFTER_HEAD = re.compile(r" (?:of|with|for|to|in|on|from) .*")
+_UNCOUNTED = re.compile(
+    r"""\b(?:service|support|quality|food|pay|management|value|communication|life|performance|staff|crew|money|people
+    |delivery|information|sound|noise|mileage|economy|balance|growth|coverage|music|wifi|legroom|gameplay|content|art
+    |humor|security|comfort|advice|feedback|storage|coffee|work|damage|software|audio|censorship|decor|power|space|water|wine|beer
+    |\w{3,}ing|\w+ness|\w+bility|\w+[^su]s)$""",
+    re.VERBOSE,
+)
+
+
+def noun_kind(name: str) -> Literal["bare", "uncounted", "singular"]:
+    """Whether a noun phrase takes no article ("no ads"), needs none ("rude staff", "small rooms") or needs one."""
+    if _BARE.match(name):
+        return "bare"
+    return "uncounted" if _UNCOUNTED.search(_AFTER_HEAD.sub("", name)) else "singular"
+
+
+def without_side(name: str) -> str:
+    """The name as it can follow "praise the" or "complain about the", which already give its side."""
+    return _SIDE_ALONE.sub("", name)
+
+
+def listed(items: Sequence[str]) -> str:
+    *others, last = dict.fromkeys(items)
+    joint = ", and " if any(" and " in item or item.startswith("that ") for item in items) else " and "
+    return ", ".join(others) + joint + last if others else last
+
+
+def with_disputes(sentence: str, things: Sequence[str]) -> str:
+    """A sentence that goes on to name what is as often praised as faulted."""
+    return f"{sentence.removesuffix('.')}; opinions differ on the {listed(things)}." if things else sentence

@@ -1,0 +1,22 @@
+import pytest
+
+FAST = ["It boils fast."] * 12
+GOOD_LID, BAD_LID = ["The lid is great."], ["The lid is terrible."]
+
+
+def test_a_thing_that_is_as_often_praised_as_faulted_is_disputed(bundled):
+    summary = bundled.summarize(FAST + GOOD_LID * 8 + BAD_LID * 7)
+    assert summary.text.endswith("boils fast; opinions differ on the lid.")
+    assert set(summary.evidence) == {*FAST, *GOOD_LID, *BAD_LID}
+
+
+def test_a_thing_stands_on_its_larger_side_alone(bundled):
+    summary = bundled.summarize(FAST + GOOD_LID * 12 + BAD_LID * 3)
+    assert summary.text.count("lid") == 1
+    assert set(summary.evidence) == {*FAST, *GOOD_LID}
+
+
+@pytest.mark.parametrize("stock_word", ["room", "decor", "staff", "service"])
+def test_a_sentence_names_nothing_that_its_reviews_do_not(bundled, stock_word):
+    reviews = ["The tables were filthy.", "Filthy, sticky floor.", "Such a cosy vibe.", "I love the cosy vibe."] * 2
+    assert stock_word not in bundled.summarize(reviews).text
