@@ -3,8 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -57,7 +57,7 @@ def summarize(
     if Path("-") in files and os.environ.get("WORLD_SIZE", "1") != "1":
         raise OpinsumError("under torchrun every process reads the input, so it must be a file and not standard input")
 
-    with ExitStack() as bar:
+    with _collecting_seldom(), ExitStack() as bar:
         update = bar.enter_context(progress("Reading"))
         clusters = read(files)
         update(description="Summarising", total=len(clusters))
@@ -76,6 +76,17 @@ def summarize(
                 summaries = chain(list(islice(summaries, 1)), summaries)
                 bar.close()
             write_report(zip(clusters, summaries, strict=True), output, format)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Imports and reviews make many objects and little garbage, so Python's usual pace of collection is wasted."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _load(model: Path | None, baseline: str | None, device: str, share: "Sequence[Cluster]") -> "Summarize":
