@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from commands import command, earlier_release, has_summaries
+from commands import RELEASE, command, folder_of, has_summaries, measure_once
 
 from opinsum import Summarizer, read_clusters
 
@@ -33,12 +33,11 @@ def test_help(measure):
     measure("`opinsum --help`", "cpu", "fused", command("-m", "opinsum", "--help"), check)
 
 
-@pytest.mark.parametrize("contender", ["fused", "release 0.1.0"])
+@pytest.mark.parametrize("contender", ["fused", RELEASE])
 def test_summarize_one_film(measure, tmp_path, contender):
     path = tmp_path / "film.jsonl"
     path.write_text((EXAMPLES / "films.jsonl").read_text().splitlines()[0])
-    folder = None if contender == "fused" else earlier_release()
-    run = command("-m", "opinsum", "summarize", path, "--format", "jsonl", folder=folder)
+    run = command("-m", "opinsum", "summarize", path, "--format", "jsonl", folder=folder_of(contender))
     measure("`opinsum summarize`, 1 film", "cpu", contender, run, has_summaries(1))
 
 
@@ -47,18 +46,16 @@ def test_summarize_the_example(measure):
     measure("`opinsum summarize`, 2 kettles", "cpu", "fused", run, has_summaries(2))
 
 
-@pytest.mark.parametrize("contender", ["fused", "release 0.1.0", "our LexRank", "sumy's LexRank"])
-def test_summarize_the_test_movies(measure, data_dir, contender):
+@pytest.mark.parametrize("contender", ["fused", RELEASE, "our LexRank", "sumy's LexRank"])
+def test_summarize_the_test_movies(benchmark, data_dir, contender):
     movies = data_dir.resolve() / "movies" / "test.jsonl.xz"
     arguments = "-m", "opinsum", "summarize", movies, "--format", "jsonl"
     if contender == "sumy's LexRank":
         pytest.importorskip("sumy")
-        run = command("-c", LEXRANK, movies)
+        arguments = "-c", LEXRANK, movies
     elif contender == "our LexRank":
-        run = command(*arguments, "--baseline", "lexrank")
-    else:
-        run = command(*arguments, folder=None if contender == "fused" else earlier_release())
-    measure("`opinsum summarize`, 389 films", "cpu", contender, run, has_summaries(389))
+        arguments += "--baseline", "lexrank"
+    measure_once(benchmark, "`opinsum summarize`, 389 films", contender, arguments, has_summaries(389))
 
 
 @pytest.mark.parametrize("reviews", [8, 100, 2000])

@@ -2,35 +2,15 @@
 
 import csv
 import json
-import sys
 from itertools import cycle, islice
 
 import pytest
-from commands import command, has_summaries
+from commands import RELEASE, has_summaries, measure_once
 from teachers import MiniLM
 
 from opinsum import read_clusters
 
-# A process starts with its parent's peak, so a small one stands between the command and this one.
-PRINT_PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-"""
-
-
-@pytest.fixture
-def measure_with_peak(measure, benchmark):
-    def measure_with_peak(work, arguments, check):
-        def check_and_keep_peak(output):
-            *lines, peak = output.splitlines()
-            check("\n".join(lines))
-            benchmark.extra_info["peak_bytes"] = int(peak)
-
-        run = command("-c", PRINT_PEAK, sys.executable, "-m", "opinsum", *arguments)
-        measure(work, "cpu", "fused", run, check_and_keep_peak)
-
-    return measure_with_peak
+OPINSUM = "-m", "opinsum"
 
 
 def whole_reviews(data_dir, count):
@@ -43,12 +23,13 @@ def whole_reviews(data_dir, count):
 
 
 @pytest.mark.parametrize(("groups", "reviews"), [(1000, 100), (1, 20_000), (1, 200_000)])
-def test_whole_reviews(measure_with_peak, data_dir, tmp_path, groups, reviews):
+def test_whole_reviews(benchmark, data_dir, tmp_path, groups, reviews):
     units, path = iter(whole_reviews(data_dir, groups * reviews)), tmp_path / "reviews.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("subject", "review"), *((row // reviews, unit) for row, unit in enumerate(units))])
     work = f"`opinsum summarize`, {groups:,} × {reviews:,} whole reviews"
-    measure_with_peak(work, ["summarize", path, "--group", "subject", "--format", "jsonl"], has_summaries(groups))
+    arguments = *OPINSUM, "summarize", path, "--group", "subject", "--format", "jsonl"
+    measure_once(benchmark, work, "fused", arguments, has_summaries(groups))
 
 
 def test_minilm_on_a_hundredth_of_them(measure, data_dir):
@@ -60,21 +41,22 @@ def test_minilm_on_a_hundredth_of_them(measure, data_dir):
     measure("MiniLM in int8 embeds 1,000 whole reviews", "cpu", "fused", lambda: model.embed(units), check)
 
 
+@pytest.mark.parametrize("contender", ["fused", RELEASE])
 @pytest.mark.parametrize(("groups", "reviews"), [(1000, 100), (10_000, 100)])
-def test_film_snippets(measure_with_peak, data_dir, tmp_path, groups, reviews):
+def test_film_snippets(benchmark, data_dir, tmp_path, groups, reviews, contender):
     films = read_clusters(data_dir / "movies" / "train.jsonl.xz")
     units = cycle(unit for film in films for unit in film.units)
     path = tmp_path / "reviews.jsonl"
     path.write_text("".join(json.dumps({"units": list(islice(units, reviews))}) + "\n" for _ in range(groups)))
     work = f"`opinsum summarize`, {groups:,} × {reviews:,} film snippets"
-    measure_with_peak(work, ["summarize", path, "--format", "jsonl"], has_summaries(groups))
+    measure_once(benchmark, work, contender, [*OPINSUM, "summarize", path, "--format", "jsonl"], has_summaries(groups))
 
 
 @pytest.mark.parametrize("words", [2000, 20_000])
-def test_train(measure_with_peak, data_dir, tmp_path, words):
+def test_train(benchmark, data_dir, tmp_path, words):
     def check(_):
         assert len(json.loads((tmp_path / "model" / "model.json").read_text())["vocabulary"]) == words
 
     options = "--preset", "paper", "--epochs", "1", "--set", f"vocab_size={words}", "--overwrite"
-    arguments = "train", data_dir / "movies" / "dev.jsonl.xz", "--output", tmp_path / "model", *options
-    measure_with_peak(f"`opinsum train`, an epoch of 289 films, {words:,} words", arguments, check)
+    arguments = *OPINSUM, "train", data_dir / "movies" / "dev.jsonl.xz", "--output", tmp_path / "model", *options
+    measure_once(benchmark, f"`opinsum train`, an epoch of 289 films, {words:,} words", "fused", arguments, check)
