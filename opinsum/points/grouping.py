@@ -27,6 +27,11 @@ class Group:
     sureness: float = 0.0  # the topic's share
 
     @cached_property
+    def tightness(self) -> float:
+        """The mean likeness."""
+        return float(self.likeness.sum()) / len(self.likeness)
+
+    @cached_property
     def fair_sample(self) -> np.ndarray:
         """Some of the clauses, typical or not."""
         return np.sort(self.clauses)[:_FAIR_SAMPLE]

@@ -10,6 +10,7 @@ from itertools import count
 import numpy as np
 
 from opinsum.text.arrays import offsets, ranges, rank_in_group
+from opinsum.text.words import root
 
 LONGEST_CLAUSE = 20  # words and marks
 
@@ -44,6 +45,12 @@ class Words(list[str]):
     def small(self) -> np.ndarray:
         """The `small_form` of each."""
         return np.array(list(map(small_form, self)), dtype=object)
+
+    @cached_property
+    def roots(self) -> tuple[dict[str, int], np.ndarray]:
+        """A number for each root, and the number of each word's."""
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        return numbers, np.fromiter(map(numbers.__getitem__, map(root, self.small.tolist())), np.int32, len(self))
 
     def among(self, small_words: Collection[str]) -> np.ndarray:
         """Whether each word is one of a few, in any case."""

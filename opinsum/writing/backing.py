@@ -1,14 +1,13 @@
 """Which of a subject's reviews make a claim. Names, sentences and film summaries are all checked by this."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from opinsum.reading import ReadReviews
-from opinsum.text.clauses import small_form
 from opinsum.text.words import root
 
 _NO_TARGET, _UNUSED = -1, -2  # in place of a root's number
@@ -32,16 +31,13 @@ class Backing:
     def __init__(self, read: ReadReviews) -> None:
         self.read = read
         self.clause_of_token = np.repeat(np.arange(len(read.clauses)), read.clauses.lengths)
-        distinct, first, tokens = np.unique(read.clauses.tokens, return_index=True, return_inverse=True)
-        # In order of first use, which unlike the words' own numbers owes nothing to the other subjects of a batch.
-        self._numbers: dict[str, int] = defaultdict(count().__next__)
-        order, roots = first.argsort(), np.zeros(len(distinct), dtype=np.int32)
-        roots[order] = [self._numbers[root(small_form(read.clauses.words[word]))] for word in distinct[order].tolist()]
-        self.roots = roots[tokens]
-        self._on_side = {side: (read.clause_sides == side) | (side == 0) for side in (1, -1, 0)}
+        self._numbers, roots = read.clauses.words.roots
+        self.roots = roots[read.clauses.tokens]
+        self._sides, self._reviews = read.clause_sides.tolist(), read.review_of_clause.tolist()
+        self._voices = read.voices.tolist()
         self._uses: dict[str, np.ndarray] = {}
-        self._about: dict[str, np.ndarray] = {}
-        self._saying: dict[tuple[str, bool], np.ndarray] = {}
+        self._about: dict[str, set[int]] = {}
+        self._saying: dict[tuple[str, bool], set[int]] = {}
         self._spellings: dict[str, str] = {}
 
     def uses(self, word: str) -> np.ndarray:
@@ -52,23 +48,26 @@ class Backing:
 
     def clauses(self, claim: Claim) -> np.ndarray:
         """Whether each clause makes the claim."""
-        making = self._on_side[claim.side].copy()
-        if claim.target:
-            making &= self._clauses_about(claim.target)
-        for word in claim.words:
-            making &= self._clauses_saying(word, claim.is_negated)
-        return making
+        marked = np.zeros(len(self._sides), dtype=bool)
+        marked[list(self.making(claim))] = True
+        return marked
+
+    def making(self, claim: Claim) -> set[int]:
+        """The clauses that make a claim, which must have a target or words."""
+        having = [self._clauses_saying(word, claim.is_negated) for word in claim.words]
+        making = set.intersection(*having, *([self._clauses_about(claim.target)] if claim.target else []))
+        return {clause for clause in making if self._sides[clause] == claim.side} if claim.side else making
 
     def voices(self, claim: Claim) -> int:
         """How many reviews make the claim."""
-        return self.voices_of(self.clauses(claim))
+        return self.voices_of(self.making(claim))
 
-    def voices_of(self, clauses: np.ndarray) -> int:
+    def voices_of(self, clauses: Iterable[int]) -> int:
         """How many reviews some clauses come from."""
-        return sum(map(self._voices.__getitem__, set(self.read.review_of_clause[clauses].tolist())))
+        return sum(map(self._voices.__getitem__, set(map(self._reviews.__getitem__, clauses))))
 
     def has_in_a_row(self, first: str, second: str) -> bool:
-        return self._number(second) in self.roots.take(self.uses(first) + 1, mode="clip")
+        return self._number(second) in self.roots.take(self.uses(first) + 1, mode="clip").tolist()
 
     def spelling(self, word: str) -> str:
         """A small word, with the capitals that most reviews give it: "TAs", "iPad", "Rome"."""
@@ -89,25 +88,19 @@ class Backing:
     def _number(self, word: str) -> int:
         return self._numbers.get(root(word), _UNUSED)
 
-    def _clauses_about(self, target: str) -> np.ndarray:
+    def _clauses_about(self, target: str) -> set[int]:
         if target not in self._about:
-            self._about[target] = (self.target_roots == self._number(target)) | self._holding(self.uses(target))
+            judging = (self.target_roots == self._number(target)).nonzero()[0]
+            self._about[target] = {*judging.tolist(), *self.clause_of_token[self.uses(target)].tolist()}
         return self._about[target]
 
-    def _clauses_saying(self, word: str, is_negated: bool) -> np.ndarray:
+    def _clauses_saying(self, word: str, is_negated: bool) -> set[int]:
         if (word, is_negated) not in self._saying:
             tokens = self.uses(word)
-            self._saying[word, is_negated] = self._holding(tokens[self._negated[tokens] == is_negated])
+            self._saying[word, is_negated] = set(
+                self.clause_of_token[tokens[self._negated[tokens] == is_negated]].tolist()
+            )
         return self._saying[word, is_negated]
-
-    def _holding(self, tokens: np.ndarray) -> np.ndarray:
-        holds = np.zeros(len(self.read.clauses), dtype=bool)
-        holds[self.clause_of_token[tokens]] = True
-        return holds
-
-    @cached_property
-    def _voices(self) -> list[int]:
-        return self.read.voices.tolist()
 
     @cached_property
     def _negated(self) -> np.ndarray:

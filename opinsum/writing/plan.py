@@ -8,7 +8,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from opinsum.points import Consensus, Finding
+from opinsum.points.grouping import Group
 from opinsum.points.phrases import VERDICTS
+from opinsum.points.quoting import choose_quotes
 from opinsum.text.words import is_content, root
 from opinsum.writing.wording import without_side
 
@@ -21,6 +23,7 @@ _WORTH_NAMING = 0.3  # of the largest point on its side
 _WORTH_OPPOSING = 0.15  # of the largest point on the other side
 _EVEN, _LEAST_DISPUTED = 0.5, 3  # the smaller side of a dispute: its share of the larger, and its reviews
 _OTHER_WORDINGS = 2.5  # for each review that makes a point in its name's own words, this many may be said to make it
+_LEAST_FOR_VERDICT = 6  # reviews; where fewer share no point, a quotation says more than their side does
 _MOST_EVIDENCE = 8
 
 
@@ -43,6 +46,7 @@ class Plan:
     parts: list[Part]
     is_led: bool = False
     disputes: dict[str, tuple[Finding, Finding]] = field(default_factory=dict)
+    verdicts: Sequence[str] = ()  # quotations for a part that has no findings
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,8 +57,9 @@ class Plan:
     def evidence(self) -> list[str]:
         """Each point's best quotation, and more of each if that makes few."""
         findings = [*self.findings, *chain.from_iterable(self.disputes.values())]
-        quotes = filter(None, chain.from_iterable(zip_longest(*(finding.point.quotes for finding in findings))))
-        return list(dict.fromkeys(quotes))[: min(max(3, len(findings)), _MOST_EVIDENCE)]
+        lists = [own for own in (self.verdicts, *(finding.point.quotes for finding in findings)) if own]
+        quotes = filter(None, chain.from_iterable(zip_longest(*lists)))
+        return list(dict.fromkeys(quotes))[: min(max(3, len(lists)), _MOST_EVIDENCE)]
 
 
 def amount_of(finding: Finding, voices: int) -> Amount:
@@ -71,18 +76,30 @@ def amount_of(finding: Finding, voices: int) -> Amount:
 def plan(subject: Consensus) -> Plan | None:
     """None if the points cannot speak for the subject."""
     findings = _worth_telling(subject)
-    if not subject.is_readable or not findings:
+    if not subject.is_readable or (not findings and subject.voices < _LEAST_FOR_VERDICT):
         return None
     balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
     is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
     majority = subject.majority * bool(is_most)
-    if not findings[0].group.side:
-        return None if majority else Plan([_part(0, findings, _LEADING, subject.voices)])
+    if findings and not findings[0].group.side:
+        if not majority:
+            return Plan([_part(0, findings, _LEADING, subject.voices)])
+        return None
     findings, disputes = _settled(findings)
     parts = parts_of(findings, subject.voices, majority, balance / len(subject.sides))
     if not parts and majority:
         parts = [Part(majority, [], ["most"])]
-    return Plan(parts, bool(majority), disputes) if findings or disputes else None
+    verdicts = _verdicts(subject, majority) if parts and not parts[0].findings else []
+    return Plan(parts, bool(majority), disputes, verdicts) if findings or disputes or verdicts else None
+
+
+def _verdicts(subject: Consensus, side: int) -> list[str]:
+    """Sentences that plainly take a side, from reviews on that side."""
+    read = subject.sample
+    clauses = np.flatnonzero((read.clause_sides == side) & (subject.sample_sides[read.review_of_clause] == side))
+    merits = (side * read.leanings + 0.3 * read.reading.verdict)[clauses].round(3)
+    order = np.argsort(-merits, kind="stable")
+    return list(choose_quotes(read, Group(side, [], clauses[order], merits[order]), "", subject.sides))
 
 
 def _worth_telling(subject: Consensus) -> list[Finding]:

@@ -20,3 +20,11 @@ def test_a_thing_stands_on_its_larger_side_alone(bundled):
 def test_a_sentence_names_nothing_that_its_reviews_do_not(bundled, stock_word):
     reviews = ["The tables were filthy.", "Filthy, sticky floor.", "Such a cosy vibe.", "I love the cosy vibe."] * 2
     assert stock_word not in bundled.summarize(reviews).text
+
+
+def test_reviews_that_share_only_their_side_get_that_side_and_its_quotations(bundled):
+    liked = ["I love it.", "Highly recommended!", "Best thing I ever bought.", "Excellent.", "Five stars from me."]
+    summary = bundled.summarize([*liked, "Never again."], ratings=[5] * 5 + [1])
+    assert summary.text.startswith("Most reviewers")
+    assert summary.evidence
+    assert set(summary.evidence) <= set(liked)

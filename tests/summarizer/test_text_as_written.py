@@ -51,7 +51,10 @@ def test_markup_and_scores_become_no_name(cases, case):
 def test_the_largest_point_is_the_reviewers_own(cases, case):
     summary = cases[case]
     largest = [point for point in summary.points if point.reviews == summary.points[0].reviews]
-    assert any(point.stance == "positive" and (point.text == "boils fast" or case == "run_on") for point in largest)
+    name = {"run_on": "quiet", "placeholder2": "fast"}.get(
+        case, "boils fast"
+    )  # in the second, one review says just that
+    assert any((point.stance, point.text) == ("positive", name) for point in largest)
     assert len(summary.text) < 200
     for foreign in ("<", "exchange", "Verified", "Reviewed", "helpful", "channel", "comments", "2.", "- "):
         assert foreign not in said(summary)

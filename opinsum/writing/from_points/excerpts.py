@@ -52,7 +52,7 @@ def excerpts(backing: Backing, groups: Sequence[Group]) -> list[list[Excerpt]]:
     # A term is one root in one group. It counts once in a clause.
     roots = backing.roots[token].astype(np.int64)
     term = np.unique(group << 32 | roots, return_inverse=True)[1]
-    once = np.unique(row << 32 | roots, return_index=True)[1]
+    once = np.sort(np.unique(row << 32 | roots, return_index=True)[1])
     share = np.bincount(term[once], (voices / np.bincount(group_of_row, voices)[group_of_row])[row[once]])[term]
 
     content = once[kind[once] == _CONTENT_WORD]
@@ -61,7 +61,7 @@ def excerpts(backing: Backing, groups: Sequence[Group]) -> list[list[Excerpt]]:
     )
     best_rows = _best(group_of_row, worth, _EXCERPTS, distinct=True)
     spelling = np.unique(term << 32 | read.clauses.tokens[token], return_inverse=True)[1]
-    typical = content[_best(term[content], np.bincount(spelling)[spelling[content]], 1)]
+    typical = np.sort(content[_best(term[content], np.bincount(spelling)[spelling[content]], 1)])
     common = typical[_best(group[typical], share[typical], _COMMON_WORDS)]
 
     bounds = offsets(np.bincount(row, minlength=len(clauses)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 
 import numpy as np
@@ -20,7 +20,7 @@ from opinsum.writing.from_points import sources
 from opinsum.writing.from_points.excerpts import excerpts
 from opinsum.writing.from_points.meanings import GENERAL, meanings
 from opinsum.writing.from_points.network import BUNDLED, Hypothesis, PointNetwork
-from opinsum.writing.from_points.rating import Measured, Naming, Offer, Subject, load_rater, measure
+from opinsum.writing.from_points.rating import Measured, Naming, Offer, Subject, load_rater
 
 _BEAM, _LONGEST, _OFFERS, _USES_SEEN = 6, 6, 4, 30
 # A group with no better name than this is no point. More is lost with a large one, so less is asked of it.
@@ -59,7 +59,7 @@ def offered(
     for (subject, group, own), beam in zip(shown, beams, strict=True):
         doubt = sum(math.exp(score) for words, score in beam if words == [sources.NO_POINT])
         namings.append(Naming(subject, group, own[0], doubt))
-        offers.append(list(_well_formed(subject.backing, beam))[:_OFFERS])
+        offers.append(list(islice(_well_formed(subject.backing, beam), _OFFERS)))
     return namings, offers
 
 
@@ -67,17 +67,16 @@ def offered_by_rule(naming: Naming, earlier: list[Offer]) -> list[Offer]:
     """The name by rule and the stock name of the topic, unless they were offered earlier."""
     if naming.group.topic == VERDICT_TOPIC:
         return []
-    names = dict.fromkeys([name_by_rule(naming.subject.read, naming.group), stock_name(naming.group)])
+    built = name_by_rule(naming.subject.read, naming.group)
+    built = replace(built, text=" ".join(map(naming.subject.backing.spelling, built.text.lower().split())))
+    names = dict.fromkeys([built, stock_name(naming.group)])
     offered = {offer.name for offer in earlier}
     return [Offer(name) for name in names if name not in offered and all(map(is_word, name.text.split()))]
 
 
 def measured(network: PointNetwork, namings: Sequence[Naming], offers: Sequence[list[Offer]]) -> list[list[Measured]]:
-    read = meanings(network.reader, (offer.name.text for own in offers for offer in own))
-    return [
-        measure(naming, own, read, network.pairs, network.reader.english) if own else []
-        for naming, own in zip(namings, offers, strict=True)
-    ]
+    read = meanings(network, {offer.name for own in offers for offer in own})
+    return [naming.measure(own, read) for naming, own in zip(namings, offers, strict=True)]
 
 
 def _well_formed(backing: Backing, beam: list[Hypothesis]) -> Iterator[Offer]:
@@ -138,7 +137,7 @@ def _chosen(group: Group, rated: list[tuple[float, Name]]) -> Name | None:
     names = [name for _, name in sorted(rated, key=itemgetter(0), reverse=True)]
     name = next((replace(own, sureness=names[0].sureness) for own in names if _says_more(own, names[0])), names[0])
     least = _LEAST_FOR_FEW if len(group.units) < _FEW else _LEAST_SURENESS
-    return name if name.sureness >= least or group.likeness.mean() >= _SURELY_ALIKE else None
+    return name if name.sureness >= least or group.tightness >= _SURELY_ALIKE else None
 
 
 def _says_more(name: Name, other: Name) -> bool:

@@ -62,4 +62,4 @@ class PointWriter:
 def _is_taught(planned: Plan) -> bool:
     """Whether the network has learned to write of such a plan."""
     forms = {finding.name.form for finding in planned.findings}
-    return bool(forms) and forms <= {"noun", "adjective", "verb"}
+    return bool(planned.parts) and forms <= {"noun", "adjective", "verb"}
