@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from opinsum.points import Consensus
-from opinsum.writing.plan import AMOUNTS, Part, plan
+from opinsum.writing.plan import AMOUNTS, SIDE_WORDS, Part, plan
 from opinsum.writing.protocol import MOST_WORDS, Written
-from opinsum.writing.wording import listed, with_disputes, without_side
+from opinsum.writing.wording import listed, without_side
 
 _LEADERS = {"most": "Most reviewers", "many": "Many reviewers", "some": "Reviewers", "few": "A few reviewers"}
 _OPPONENTS = {"most": "but most", "many": "but many", "some": "though some", "few": "though a few"}
@@ -24,10 +24,10 @@ def _write(subject: Consensus) -> Written | None:
     planned = plan(subject)
     if not planned:
         return None
-    parts, disputes = list(planned.parts), list(planned.disputes)
+    parts = list(planned.parts)
     if not parts:
-        return Written(f"Opinions differ on the {listed(disputes)}.", "composed", planned.evidence)
-    while len((text := with_disputes(_sentence(parts, subject.is_argued), disputes)).split()) > MOST_WORDS:
+        return Written(f"Opinions differ on the {listed([*planned.disputes])}.", "composed", planned.evidence)
+    while len((text := planned.finished(_sentence(parts, subject.is_argued))).split()) > MOST_WORDS:
         longest = max(range(len(parts)), key=lambda place: len(parts[place].findings))
         if len(parts[longest].findings) <= 1:
             return None
@@ -52,7 +52,7 @@ def _sentence(parts: list[Part], is_argued: bool) -> str:
 
 def _predicate(part: Part) -> str:
     if not part.findings:
-        return "are positive" if part.side > 0 else "are negative"
+        return f"are {SIDE_WORDS[part.side]}"
     by_form: dict[str, list[str]] = {}
     for finding in part.findings:
         by_form.setdefault(finding.name.form, []).append(

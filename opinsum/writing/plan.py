@@ -12,10 +12,11 @@ from opinsum.points.grouping import Group
 from opinsum.points.phrases import VERDICTS
 from opinsum.points.quoting import choose_quotes
 from opinsum.text.words import is_content, root
-from opinsum.writing.wording import without_side
+from opinsum.writing.wording import listed, without_side
 
 Amount = Literal["few", "some", "many", "most"]
 AMOUNTS = get_args(Amount)
+SIDE_WORDS = {1: "positive", -1: "negative"}
 
 _SURE_NAME, _LIKELY_NAME = 0.7, 0.5  # the least chance of being right, for a name in the sentence
 _LEADING, _OPPOSING, _DISPUTED = 3, 2, 2  # points, at most
@@ -24,6 +25,7 @@ _WORTH_OPPOSING = 0.15  # of the largest point on the other side
 _EVEN, _LEAST_DISPUTED = 0.5, 3  # the smaller side of a dispute: its share of the larger, and its reviews
 _OTHER_WORDINGS = 2.5  # for each review that makes a point in its name's own words, this many may be said to make it
 _LEAST_FOR_VERDICT = 6  # reviews; where fewer share no point, a quotation says more than their side does
+_LEAST_DISSENT = 0.28  # of the reviews
 _MOST_EVIDENCE = 8
 
 
@@ -46,7 +48,8 @@ class Plan:
     parts: list[Part]
     is_led: bool = False
     disputes: dict[str, tuple[Finding, Finding]] = field(default_factory=dict)
-    verdicts: Sequence[str] = ()  # quotations for a part that has no findings
+    verdicts: Sequence[str] = ()  # quotations for a side that has no findings
+    dissent: int = 0  # the other side, if many take it and it has no part
 
     @property
     def findings(self) -> list[Finding]:
@@ -57,9 +60,17 @@ class Plan:
     def evidence(self) -> list[str]:
         """Each point's best quotation, and more of each if that makes few."""
         findings = [*self.findings, *chain.from_iterable(self.disputes.values())]
-        lists = [own for own in (self.verdicts, *(finding.point.quotes for finding in findings)) if own]
+        lists = [own for own in (*(finding.point.quotes for finding in findings), self.verdicts) if own]
         quotes = filter(None, chain.from_iterable(zip_longest(*lists)))
         return list(dict.fromkeys(quotes))[: min(max(3, len(lists)), _MOST_EVIDENCE)]
+
+    def finished(self, sentence: str) -> str:
+        """A sentence about the parts, with the disputes or the dissent added."""
+        if self.disputes:
+            return f"{sentence.removesuffix('.')}; opinions differ on the {listed([*self.disputes])}."
+        if self.dissent:
+            return f"{sentence.removesuffix('.')}, though some reviews are {SIDE_WORDS[self.dissent]}."
+        return sentence
 
 
 def amount_of(finding: Finding, voices: int) -> Amount:
@@ -75,22 +86,28 @@ def amount_of(finding: Finding, voices: int) -> Amount:
 
 def plan(subject: Consensus) -> Plan | None:
     """None if the points cannot speak for the subject."""
-    findings = _worth_telling(subject)
-    if not subject.is_readable or (not findings and subject.voices < _LEAST_FOR_VERDICT):
+    if not subject.is_readable:
         return None
-    balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
     is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
     majority = subject.majority * bool(is_most)
-    if findings and not findings[0].group.side:
-        if not majority:
-            return Plan([_part(0, findings, _LEADING, subject.voices)])
-        return None
-    findings, disputes = _settled(findings)
-    parts = parts_of(findings, subject.voices, majority, balance / len(subject.sides))
-    if not parts and majority:
+    if subject.findings and not subject.findings[0].group.side:
+        return None if majority else Plan([_part(0, list(subject.findings), _LEADING, subject.voices)])
+
+    itself = {root(subject.sample.subject_noun)}  # "great dress" is a verdict
+    findings, disputes = _settled([own for own in subject.findings if own.name.backing and _things(own) != itself])
+    balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
+    parts = parts_of(_surely_named(findings), subject.voices, majority, balance / len(subject.sides))
+    if not parts and majority and (disputes or subject.voices >= _LEAST_FOR_VERDICT):
         parts = [Part(majority, [], ["most"])]
-    verdicts = _verdicts(subject, majority) if parts and not parts[0].findings else []
-    return Plan(parts, bool(majority), disputes, verdicts) if findings or disputes or verdicts else None
+    if not parts or not parts[0].findings:
+        verdicts = _verdicts(subject, majority) if parts else []
+        return Plan(parts, bool(majority), disputes, verdicts) if verdicts or disputes or parts[1:] else None
+    # A large side must not go unsaid for want of a common reason.
+    other = -parts[0].side
+    is_large = np.count_nonzero(subject.sides == other) >= max(_LEAST_DISSENT * len(subject.sides), 2)
+    if is_large and len(parts) == 1 and not disputes:
+        return Plan(parts, bool(majority), verdicts=_verdicts(subject, other)[:1], dissent=other)
+    return Plan(parts, bool(majority), disputes)
 
 
 def _verdicts(subject: Consensus, side: int) -> list[str]:
@@ -102,12 +119,11 @@ def _verdicts(subject: Consensus, side: int) -> list[str]:
     return list(choose_quotes(read, Group(side, [], clauses[order], merits[order]), "", subject.sides))
 
 
-def _worth_telling(subject: Consensus) -> list[Finding]:
-    """Those that the reviews bear out, and that say more than "great dress". The largest may be less sure."""
-    itself = {root(subject.sample.subject_noun)}
-    backed = [own for own in subject.findings if own.name.backing and own.name.sureness >= _LIKELY_NAME]
-    backed = [finding for finding in backed if not finding.group.side or _things(finding) != itself]
-    return backed[:1] + [finding for finding in backed[1:] if finding.name.sureness >= _SURE_NAME]
+def _surely_named(findings: list[Finding]) -> list[Finding]:
+    """The largest on each side may be less sure."""
+    likely = [finding for finding in findings if finding.name.sureness >= _LIKELY_NAME]
+    largest = {finding.group.side: finding for finding in reversed(likely)}
+    return [own for own in likely if own is largest[own.group.side] or own.name.sureness >= _SURE_NAME]
 
 
 def _settled(findings: list[Finding]) -> tuple[list[Finding], dict[str, tuple[Finding, Finding]]]:

@@ -32,8 +32,3 @@ def listed(items: Sequence[str]) -> str:
     *others, last = dict.fromkeys(items)
     joint = ", and " if any(" and " in item or item.startswith("that ") for item in items) else " and "
     return ", ".join(others) + joint + last if others else last
-
-
-def with_disputes(sentence: str, things: Sequence[str]) -> str:
-    """A sentence that goes on to name what is as often praised as faulted."""
-    return f"{sentence.removesuffix('.')}; opinions differ on the {listed(things)}." if things else sentence

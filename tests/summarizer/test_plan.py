@@ -28,3 +28,10 @@ def test_reviews_that_share_only_their_side_get_that_side_and_its_quotations(bun
     assert summary.text.startswith("Most reviewers")
     assert summary.evidence
     assert set(summary.evidence) <= set(liked)
+
+
+def test_a_large_side_is_said_even_without_a_common_reason(bundled):
+    disliked = ["Never again.", "Awful.", "Do not buy.", "I hate it.", "Terrible!", "One star."]
+    summary = bundled.summarize(FAST + disliked, ratings=[5] * 12 + [1] * 6)
+    assert summary.text.endswith("boils fast, though some reviews are negative.")
+    assert set(summary.evidence) & set(disliked)

@@ -13,6 +13,7 @@ from opinsum.summary import Opinions
 from opinsum.text import TokenizedCorpus, content_stems, split_sentences
 from opinsum.text.sentiment import polarity
 from opinsum.writing.abstractive.candidates import Candidates
+from opinsum.writing.from_points.grammar import BLAME, PRAISE
 
 RAVES = [
     "Zorblax is a smart, funny and moving comedy.",
@@ -37,7 +38,7 @@ HEADPHONES = [
     "The noise cancelling is great.",
     "Easy to pair and well made.",
 ]
-FRAME = "reviewers praise love like enjoy appreciate complain criticize find say call consider report mention note cite"
+FRAME = " ".join([*PRAISE, *BLAME, "reviewers find say call consider report mention note cite opinions differ win"])
 SPANISH = [f"Una película {word} con un reparto excelente." for word in ("bella", "tierna", "rara", "viva", "sabia")]
 
 

@@ -14,7 +14,7 @@ from opinsum.writing.from_points.grammar import BLAME, PEOPLE, PRAISE, SUBJECT, 
 from opinsum.writing.from_points.network import Hypothesis, PointNetwork
 from opinsum.writing.plan import AMOUNTS, Plan
 from opinsum.writing.protocol import MOST_WORDS
-from opinsum.writing.wording import noun_kind, with_disputes, without_side
+from opinsum.writing.wording import noun_kind, without_side
 
 _BEAM, _LONGEST = 8, 36
 _AS_GOOD = 0.06  # in log-probability a word
@@ -86,7 +86,7 @@ def _filled(frame: list[str], plan: Plan, subject_noun: str) -> str:
             words += _noun_phrase(findings[word].name.text, before).split()
         else:
             words += findings[word].name.text.split()
-    return with_disputes(render(words, ""), list(plan.disputes))
+    return plan.finished(render(words, ""))
 
 
 def _noun_phrase(name: str, before: list[str]) -> str:
