@@ -32,7 +32,8 @@ class Name:
     """`form` says how a sentence can hold it: "slow support", "easy to use", "boils fast" or "lid broke".
 
     `thing` is what a noun phrase judges. `backing` is the share of the subject's reviews that say so in these very
-    words, or 0 if fewer than two do. `sureness` is the chance that the name is right.
+    words, or 0 if fewer than two do. `sureness` is the chance that the name is right. `opposition` is how many
+    reviews take the other side on the point's topic, for each that takes its own.
     """
 
     text: str
@@ -40,6 +41,7 @@ class Name:
     thing: str = field(default="", compare=False)
     backing: float = field(default=1.0, compare=False)
     sureness: float = field(default=1.0, compare=False)
+    opposition: float = field(default=0.0, compare=False)
 
 
 def name_by_rule(read: ReadReviews, group: Group) -> Name:

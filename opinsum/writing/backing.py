@@ -43,7 +43,7 @@ class Backing:
     def uses(self, word: str) -> np.ndarray:
         """The tokens that are forms of a small word."""
         if word not in self._uses:
-            self._uses[word] = (self.roots == self._number(word)).nonzero()[0]
+            self._uses[word] = (self.roots == self.number(word)).nonzero()[0]
         return self._uses[word]
 
     def clauses(self, claim: Claim) -> np.ndarray:
@@ -67,7 +67,7 @@ class Backing:
         return sum(map(self._voices.__getitem__, set(map(self._reviews.__getitem__, clauses))))
 
     def has_in_a_row(self, first: str, second: str) -> bool:
-        return self._number(second) in self.roots.take(self.uses(first) + 1, mode="clip").tolist()
+        return self.number(second) in self.roots.take(self.uses(first) + 1, mode="clip").tolist()
 
     def spelling(self, word: str) -> str:
         """A small word, with the capitals that most reviews give it: "TAs", "iPad", "Rome"."""
@@ -85,12 +85,13 @@ class Backing:
         start, end = self.read.reading.target.T
         return np.where(end > start, self.roots[end - 1], _NO_TARGET)
 
-    def _number(self, word: str) -> int:
+    def number(self, word: str) -> int:
+        """That of a small word's root."""
         return self._numbers.get(root(word), _UNUSED)
 
     def _clauses_about(self, target: str) -> set[int]:
         if target not in self._about:
-            judging = (self.target_roots == self._number(target)).nonzero()[0]
+            judging = (self.target_roots == self.number(target)).nonzero()[0]
             self._about[target] = {*judging.tolist(), *self.clause_of_token[self.uses(target)].tolist()}
         return self._about[target]
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from opinsum.points import Consensus
 from opinsum.writing.plan import AMOUNTS, SIDE_WORDS, Part, plan
 from opinsum.writing.protocol import MOST_WORDS, Written
-from opinsum.writing.wording import listed, without_side
+from opinsum.writing.wording import listed, tidied, without_side
 
 _LEADERS = {"most": "Most reviewers", "many": "Many reviewers", "some": "Reviewers", "few": "A few reviewers"}
 _OPPONENTS = {"most": "but most", "many": "but many", "some": "though some", "few": "though a few"}
@@ -26,7 +26,8 @@ def _write(subject: Consensus) -> Written | None:
         return None
     parts = list(planned.parts)
     if not parts:
-        return Written(f"Opinions differ on the {listed([*planned.disputes])}.", "composed", planned.evidence)
+        text = f"Opinions differ on the {listed([*planned.disputes])}." if planned.disputes else "Reviews are mixed."
+        return Written(text, "composed", planned.evidence)
     while len((text := planned.finished(_sentence(parts, subject.is_argued))).split()) > MOST_WORDS:
         longest = max(range(len(parts)), key=lambda place: len(parts[place].findings))
         if len(parts[longest].findings) <= 1:
@@ -47,7 +48,7 @@ def _sentence(parts: list[Part], is_argued: bool) -> str:
         return f"{opening} {listed([f'“{name}”' for name in names])}."
     clauses = [f"{_LEADERS[min(leading.amounts, key=AMOUNTS.index)]} {_predicate(leading)}"]
     clauses += [f"{_OPPONENTS[min(part.amounts, key=AMOUNTS.index)]} {_predicate(part)}" for part in opposing]
-    return ", ".join(clauses) + "."
+    return tidied(", ".join(clauses) + ".")
 
 
 def _predicate(part: Part) -> str:

@@ -18,12 +18,14 @@ Amount = Literal["few", "some", "many", "most"]
 AMOUNTS = get_args(Amount)
 SIDE_WORDS = {1: "positive", -1: "negative"}
 
-_SURE_NAME, _LIKELY_NAME = 0.7, 0.5  # the least chance of being right, for a name in the sentence
+# The least chance of being right for a name in the sentence, and for the largest on its side, by the point's reviews.
+_SURE_NAME, _LIKELY_NAME = {2: 0.85, 3: 0.75, 4: 0.7}, {2: 0.75, 3: 0.6, 4: 0.5}
+_CONTESTED = 0.8  # a point with more opposition than this cannot lead the sentence
 _LEADING, _OPPOSING, _DISPUTED = 3, 2, 2  # points, at most
 _WORTH_NAMING = 0.3  # of the largest point on its side
 _WORTH_OPPOSING = 0.15  # of the largest point on the other side
 _EVEN, _LEAST_DISPUTED = 0.5, 3  # the smaller side of a dispute: its share of the larger, and its reviews
-_OTHER_WORDINGS = 2.5  # for each review that makes a point in its name's own words, this many may be said to make it
+_OTHER_WORDINGS = 1.8  # for each review that makes a point in its name's own words, this many may be said to make it
 _LEAST_FOR_VERDICT = 6  # reviews; where fewer share no point, a quotation says more than their side does
 _LEAST_DISSENT = 0.28  # of the reviews
 _MOST_EVIDENCE = 8
@@ -40,7 +42,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Plan:
-    """The larger side first, and the other if it is large too.
+    """The larger side first, and the other if it is large too. With neither, the reviews are mixed.
 
     `is_led` if most reviews take the first side. `disputes` are things that are about as often praised as faulted.
     """
@@ -81,7 +83,7 @@ def amount_of(finding: Finding, voices: int) -> Amount:
         return "most"
     if (share >= 0.33 and reviews >= 5) or (share >= 0.17 and reviews >= 25):
         return "many"
-    return "some" if share >= 0.05 or reviews >= 15 else "few"
+    return "some" if finding.point.reviews >= min(0.05 * voices, 15) else "few"
 
 
 def plan(subject: Consensus) -> Plan | None:
@@ -90,18 +92,23 @@ def plan(subject: Consensus) -> Plan | None:
         return None
     is_most = 2 * np.count_nonzero(subject.sides == subject.majority) > len(subject.sides)
     majority = subject.majority * bool(is_most)
+    if subject.is_argued and not subject.findings:
+        return None
     if subject.findings and not subject.findings[0].group.side:
         return None if majority else Plan([_part(0, list(subject.findings), _LEADING, subject.voices)])
 
-    itself = {root(subject.sample.subject_noun)}  # "great dress" is a verdict
-    findings, disputes = _settled([own for own in subject.findings if own.name.backing and _things(own) != itself])
+    findings, disputes = _settled([finding for finding in subject.findings if finding.name.backing])
     balance = subject.opinions.positive - subject.opinions.negative if subject.opinions else 0
     parts = parts_of(_surely_named(findings), subject.voices, majority, balance / len(subject.sides))
     if not parts and majority and (disputes or subject.voices >= _LEAST_FOR_VERDICT):
         parts = [Part(majority, [], ["most"])]
-    if not parts or not parts[0].findings:
-        verdicts = _verdicts(subject, majority) if parts else []
-        return Plan(parts, bool(majority), disputes, verdicts) if verdicts or disputes or parts[1:] else None
+    if not parts:
+        verdicts = [quote for side in (1, -1) for quote in _verdicts(subject, side)[:1]]
+        is_mixed = len(verdicts) == 2 and subject.voices >= _LEAST_FOR_VERDICT and not subject.majority
+        return Plan([], disputes=disputes, verdicts=verdicts) if disputes or is_mixed else None
+    if not parts[0].findings:
+        verdicts = _verdicts(subject, majority)
+        return Plan(parts, True, disputes, verdicts) if verdicts or disputes or parts[1:] else None
     # A large side must not go unsaid for want of a common reason.
     other = -parts[0].side
     is_large = np.count_nonzero(subject.sides == other) >= max(_LEAST_DISSENT * len(subject.sides), 2)
@@ -121,9 +128,13 @@ def _verdicts(subject: Consensus, side: int) -> list[str]:
 
 def _surely_named(findings: list[Finding]) -> list[Finding]:
     """The largest on each side may be less sure."""
-    likely = [finding for finding in findings if finding.name.sureness >= _LIKELY_NAME]
+
+    def is_sure(finding: Finding, least: dict[int, float]) -> bool:
+        return finding.name.sureness >= least[min(finding.point.reviews, max(least))]
+
+    likely = [finding for finding in findings if is_sure(finding, _LIKELY_NAME)]
     largest = {finding.group.side: finding for finding in reversed(likely)}
-    return [own for own in likely if own is largest[own.group.side] or own.name.sureness >= _SURE_NAME]
+    return [finding for finding in likely if finding is largest[finding.group.side] or is_sure(finding, _SURE_NAME)]
 
 
 def _settled(findings: list[Finding]) -> tuple[list[Finding], dict[str, tuple[Finding, Finding]]]:
@@ -136,7 +147,8 @@ def _settled(findings: list[Finding]) -> tuple[list[Finding], dict[str, tuple[Fi
             continue
         kept = [finding for finding in kept if finding not in rivals]
         if rivals[0].point.reviews >= max(_EVEN * larger.point.reviews, _LEAST_DISPUTED):
-            kept = [other for other in kept if not _are_on_one_thing(larger, other)]
+            words = set(map(root, larger.name.thing.lower().split()))
+            kept = [own for own in kept if not _are_on_one_thing(larger, own) and words.isdisjoint(_things(own))]
             if len(disputes) < _DISPUTED and larger.point.reviews >= _WORTH_NAMING * findings[0].point.reviews:
                 disputes.setdefault(larger.name.thing, (larger, rivals[0]))
     return kept, disputes
@@ -160,8 +172,10 @@ def parts_of(findings: Sequence[Finding], voices: int, majority: int, balance: f
     by_side = {side: [finding for finding in findings if finding.group.side == side] for side in (1, -1)}
     weight = {side: sum(finding.point.reviews for finding in by_side[side][:_LEADING]) for side in (1, -1)}
     side = majority or (1 if weight[1] * (1 + 2 * balance) > weight[-1] * (1 - 2 * balance) else -1)
-    leading, opposing = by_side[side], by_side[-side]
-    if majority and weight[side] < 0.5 * weight[-side]:
+    leading, opposing = [own for own in by_side[side] if own.name.opposition <= _CONTESTED], by_side[-side]
+    if not leading and not opposing:
+        return []
+    if majority and (not leading or weight[side] < 0.5 * weight[-side]):
         return [Part(side, [], ["most"]), _part(-side, opposing, _OPPOSING, voices)]
     if not leading:
         return [_part(-side, opposing, _LEADING, voices)]

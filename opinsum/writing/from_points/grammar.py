@@ -40,7 +40,7 @@ def name_mark(number: int) -> str:
     return f"<name-{number}>"
 
 
-PRAISE = frozenset("praise praised love like enjoy appreciate value happy pleased positive".split())  # noqa: SIM905
+PRAISE = frozenset("praise praised love like appreciate happy pleased positive".split())  # noqa: SIM905
 BLAME = frozenset(
     "complain complaints criticize criticism dislike fault unhappy disappointed frustrated negative".split()  # noqa: SIM905
 )
@@ -54,7 +54,7 @@ def _listed(item: str) -> str:
 # A capital letter stands for a name of that form, the Subject or the People.
 _IT = "(?:it|the S)"
 _NOUNS = _listed("(?:the S 's |its |the )?N|B")
-_FAVOUR = "(?:praise|love|like|enjoy|appreciate|value|criticize|dislike|fault)"
+_FAVOUR = "(?:praise|love|like|appreciate|criticize|dislike|fault)"
 _MOOD = "are (?:happy|pleased|positive|unhappy|disappointed|frustrated|negative)"
 _PREDICATE = "|".join(
     [
@@ -73,7 +73,7 @@ _CLAUSE = "|".join(
     ]
 )
 _SIDE = f"(?:{_CLAUSE})(?:(?: ,)? and (?:{_CLAUSE}))?"
-_ONE_SIDE = re.compile(_SIDE)
+_ONE_SIDE = re.compile(rf"(?!.*\b([a-z]{{3,}}) (?:the )?[NB] and \1\b){_SIDE}")  # not "report N and report N"
 
 
 def follows(words: list[str], outline: Outline) -> bool:

@@ -12,9 +12,10 @@ from scipy.special import expit
 from opinsum.points.consensus import VERDICT_TOPIC
 from opinsum.points.grouping import Group
 from opinsum.points.naming import Name, name_by_rule, stock_name
+from opinsum.points.phrases import VERDICTS
 from opinsum.reading import ReadReviews
 from opinsum.reading.network import Tag
-from opinsum.text.words import STOP_WORDS, is_word, root
+from opinsum.text.words import NEGATIONS, STOP_WORDS, is_content, is_word, root
 from opinsum.writing.backing import Backing
 from opinsum.writing.from_points import sources
 from opinsum.writing.from_points.excerpts import excerpts
@@ -32,7 +33,8 @@ _SURE_ENOUGH, _TELLING_WORD = (
 _SURELY_ALIKE = 0.9  # such a group is a point, whatever the rater says
 _NEARLY_AS_BACKED = 0.6
 _UNBACKED = 1.5  # in log-odds: what it costs a name that it cannot stand in the sentence
-_LAST_FUNCTION_WORDS = frozenset({"well", "up", "down", "off", "out", "enough", "in", "many"})
+_NEVER_FIRST = STOP_WORDS - NEGATIONS - {"too", "few", "well", "does", "gets"}
+_NEVER_LAST = STOP_WORDS - {"well", "up", "down", "off", "out", "enough", "in", "many"}
 
 
 def name_opinions(network: PointNetwork, groups: Sequence[tuple[ReadReviews, Group]]) -> list[Name | None]:
@@ -43,7 +45,7 @@ def name_opinions(network: PointNetwork, groups: Sequence[tuple[ReadReviews, Gro
     by_rule = [offered_by_rule(namings[number], offers[number]) for number in again]
     for number, more in zip(again, _rate(measured(network, [namings[n] for n in again], by_rule)), strict=True):
         rated[number] += more
-    return [_chosen(naming.group, own) for naming, own in zip(namings, rated, strict=True)]
+    return [_chosen(naming, own) for naming, own in zip(namings, rated, strict=True)]
 
 
 def offered(
@@ -86,7 +88,8 @@ def _well_formed(backing: Backing, beam: list[Hypothesis]) -> Iterator[Offer]:
             and words
             and all(map(is_word, words))
             and len({root(word) for word in words}) == len(words)
-            and words[-1] not in STOP_WORDS - _LAST_FUNCTION_WORDS
+            and words[0] not in _NEVER_FIRST
+            and words[-1] not in _NEVER_LAST
             and (form == "<adjective>" or not _is_adjective(words))
         ):
             text = " ".join(map(backing.spelling, words))
@@ -131,13 +134,25 @@ def _wants_more(naming: Naming, rated: list[tuple[float, Name]]) -> bool:
     return name.sureness < _SURE_ENOUGH or not name.backing or naming.left_out(name.text) >= _TELLING_WORD
 
 
-def _chosen(group: Group, rated: list[tuple[float, Name]]) -> Name | None:
+def _chosen(naming: Naming, rated: list[tuple[float, Name]]) -> Name | None:
     if not rated:
         return None
     names = [name for _, name in sorted(rated, key=itemgetter(0), reverse=True)]
     name = next((replace(own, sureness=names[0].sureness) for own in names if _says_more(own, names[0])), names[0])
-    least = _LEAST_FOR_FEW if len(group.units) < _FEW else _LEAST_SURENESS
-    return name if name.sureness >= least or group.tightness >= _SURELY_ALIKE else None
+    least = _LEAST_FOR_FEW if len(naming.group.units) < _FEW else _LEAST_SURENESS
+    if name.sureness < least and naming.group.tightness < _SURELY_ALIKE:
+        return None
+    return _of_the_subject(replace(name, opposition=naming.opposition), naming.subject.own_names)
+
+
+def _of_the_subject(name: Name, own_names: list[str]) -> Name:
+    """Of a lounge, "small lounge" is just "small". "Great lounge" is a verdict, and has no place in the sentence."""
+    if root(name.thing.lower().rpartition(" ")[2]) not in map(root, own_names):
+        return name
+    said = name.text.removesuffix(name.thing).split()
+    if len(said) == 1 and said[0] not in VERDICTS and is_content(said[0]):
+        return replace(name, text=said[0], form="adjective", thing="")
+    return replace(name, backing=0.0)
 
 
 def _says_more(name: Name, other: Name) -> bool:

@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +18,13 @@ from opinsum.text.words import root
 from opinsum.writing.backing import Backing, Claim
 from opinsum.writing.from_points.excerpts import Excerpt
 from opinsum.writing.from_points.meanings import Meaning
+from opinsum.writing.from_points.subject_names import subject_names, usual_heads
 
 FILE = "rater.json"
 UNLIKELY = -7.0  # the log-probability of a name that the network did not offer
 _LEAST_LEANING = 0.2
 _ITSELF = 0.3  # a target is a part of the subject if a smaller share of its clauses are verdicts
+_SAME_TOPIC = 0.6  # a cosine
 _ONE_PART = 0.6  # if so many of a group's clauses judge one part of the subject, a name must say which
 
 
@@ -65,13 +67,19 @@ class Subject:
         # A target that mostly gets verdicts is the subject itself.
         target = np.unique(targets, return_inverse=True)[1]
         is_itself = (np.bincount(target, read.reading.verdict) / (np.bincount(target) + 1))[target]
-        if read.subject_noun:
-            is_itself[targets == backing.roots[backing.uses(read.subject_noun)[0]]] = 1
+        self.own_names = [word for word in (*usual_heads(subject_names(read)), read.subject_noun) if word]
+        is_itself[np.isin(targets, [backing.number(word) for word in self.own_names])] = 1
         self.is_itself = is_itself.tolist()
-        self.parts = np.where(is_itself < _ITSELF, targets, -1)
+        self._parts = np.where(is_itself < _ITSELF, targets, -1).tolist()
         self.tones = np.stack(
             [abs(read.leanings), read.reading.verdict, np.tanh(read.scores)[read.review_of_clause]], 1
         )
+
+    def share_on_one_part(self, clauses: list[int]) -> float:
+        """Of some clauses, those that judge their commonest target other than the subject itself."""
+        parts = Counter(map(self._parts.__getitem__, clauses))
+        del parts[-1]
+        return max(parts.values()) / len(clauses) if parts else 0.0
 
 
 class Naming:
@@ -84,14 +92,21 @@ class Naming:
         ]
         self._members, sample = set(group.clauses.tolist()), group.fair_sample
         self._size = size = subject.backing.voices_of(self._members)
-        parts = Counter(subject.parts[sample].tolist())
-        del parts[-1]
-        self._on_one_part = max(parts.values(), default=0) / len(sample)
+        self._on_one_part = subject.share_on_one_part(sample.tolist())
         firmness, verdict, mood = (subject.tones[sample].sum(0) / len(sample)).tolist()
         self._measures = [
             *(math.log(min(size, 40)), size <= 2, size / subject.voices, group.side, group.sureness, doubt),
             *(self._on_one_part, group.tightness, firmness, verdict, group.side * mood),
         ]
+
+    @cached_property
+    def opposition(self) -> float:
+        """See `Name`."""
+        backing, side = self.subject.backing, self.group.side
+        topics, sides = backing.read.reading.topic, backing.read.clause_sides
+        near = topics @ unit(topics[self.group.fair_sample].sum(0)) > _SAME_TOPIC
+        against, taking = (backing.voices_of((near & (sides == own)).nonzero()[0].tolist()) for own in (-side, side))
+        return against / max(taking, self._size) if against > 1 else 0.0
 
     def left_out(self, name: str) -> float:
         """The share of the clauses that use the commonest telling word that a name lacks."""
@@ -132,5 +147,8 @@ class Naming:
             *(*fit, side * meaning.leaning, sum(map(self.subject.is_itself.__getitem__, own)) / max(len(own), 1)),
             all(backing.has_in_a_row(*pair) for pair in meaning.new_pairs),
         ]
+        # A sentence says an adjective or a verb of the subject itself.
+        if name.form in ("adjective", "verb") and self.subject.share_on_one_part(list(making)) >= 0.5:
+            anywhere = 0
         backed = anywhere / self.subject.voices if inside and anywhere >= 2 else 0.0
         return Measured(Name(name.text, name.form, meaning.thing, backed), self._measures + measures + meaning.measures)

@@ -1,20 +1,17 @@
 """The sentence for each plan: the network writes its frame, and the names go into that."""
 
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from opinsum.points import Finding
-from opinsum.reading import ReadReviews
-from opinsum.reading.network import Tag
 from opinsum.text.rendering import render
 from opinsum.writing.from_points import sources
 from opinsum.writing.from_points.grammar import BLAME, PEOPLE, PRAISE, SUBJECT, Outline, follows, name_mark
 from opinsum.writing.from_points.network import Hypothesis, PointNetwork
 from opinsum.writing.plan import AMOUNTS, Plan
 from opinsum.writing.protocol import MOST_WORDS
-from opinsum.writing.wording import noun_kind, without_side
+from opinsum.writing.wording import noun_kind, tidied, without_side
 
 _BEAM, _LONGEST = 8, 36
 _AS_GOOD = 0.06  # in log-probability a word
@@ -27,7 +24,6 @@ _PEOPLE_OF = {
     "passengers": "airline flight",
     "diners": "restaurant",
 }
-_NOT_THE_SUBJECT = "experience stay visit trip time thing job work buy purchase choice read one".split()  # noqa: SIM905
 _WORKPLACE = ("pay", "benefits", "colleagues", "career", "culture", "management")
 _OWNERS, _JOINTS = frozenset({"the", "its", "'s"}), frozenset({",", "and"})
 
@@ -42,16 +38,6 @@ def write_sentences(network: PointNetwork, plans: Sequence[tuple[Plan, str]]) ->
         texts = [_filled(frame, plan, noun) for frame in frames[outline]]
         texts = [text for text in texts if len(text.split()) <= MOST_WORDS]
         yield min(texts, key=lambda text: zlib.crc32(text.encode(errors="replace")), default="")  # for variety
-
-
-def subject_name(read: ReadReviews) -> str:
-    """What a sentence may call the subject, such as "kettle" or "ice cream"; or ""."""
-    noun, words = read.subject_noun, read.small_words
-    if not noun or noun in _NOT_THE_SUBJECT:
-        return ""
-    before = [at - 1 for at, word in enumerate(words) if word == noun]
-    compounds = Counter(words[at] for at in before if read.tags[at] == Tag.NOUN)
-    return next((f"{first} {noun}" for first, uses in compounds.most_common(1) if uses > 0.7 * len(before)), noun)
 
 
 def _best_frames(beam: list[Hypothesis], outline: Outline) -> list[list[str]]:
@@ -86,7 +72,7 @@ def _filled(frame: list[str], plan: Plan, subject_noun: str) -> str:
             words += _noun_phrase(findings[word].name.text, before).split()
         else:
             words += findings[word].name.text.split()
-    return plan.finished(render(words, ""))
+    return plan.finished(tidied(render(words, "")))
 
 
 def _noun_phrase(name: str, before: list[str]) -> str:
@@ -96,6 +82,8 @@ def _noun_phrase(name: str, before: list[str]) -> str:
     short = without_side(name) if is_sided else name
     if before and before[-1] in _OWNERS:
         return short
+    if is_sided and name.startswith("problems with "):
+        return f"the {short}"
     if noun_kind(name) != "singular":
         return name
     return f"a {name}" if before and before[-1] in ("has", "with") and not is_sided else f"the {short}"

@@ -8,7 +8,8 @@ from opinsum.points.naming import Name, name_by_rule
 from opinsum.writing.from_points.claims import best_claims
 from opinsum.writing.from_points.names import name_opinions
 from opinsum.writing.from_points.network import PointNetwork
-from opinsum.writing.from_points.sentences import subject_name, write_sentences
+from opinsum.writing.from_points.sentences import write_sentences
+from opinsum.writing.from_points.subject_names import spoken_name
 from opinsum.writing.plan import Plan, plan
 from opinsum.writing.protocol import Written
 
@@ -42,7 +43,7 @@ class PointWriter:
 
     def _sentences(self, subjects: Sequence[Consensus]) -> Iterator[tuple[int, Written]]:
         plans = {place: own for place, subject in enumerate(subjects) if (own := plan(subject)) and _is_taught(own)}
-        texts = write_sentences(self.network, [(own, subject_name(subjects[n].sample)) for n, own in plans.items()])
+        texts = write_sentences(self.network, [(own, spoken_name(subjects[n].sample)) for n, own in plans.items()])
         for (place, own), text in zip(plans.items(), texts, strict=True):
             if text:
                 yield place, Written(text, "abstractive", own.evidence)
