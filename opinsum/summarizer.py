@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from copy import copy, deepcopy
 from pathlib import Path
 
 import torch
@@ -22,32 +23,34 @@ from opinsum.writing.abstractive.folder import BUNDLED, read_model, write_model
 from opinsum.writing.abstractive.writer import AbstractiveWriter
 from opinsum.writing.composed import ComposedWriter
 from opinsum.writing.extractive import ExtractiveWriter
-from opinsum.writing.from_points.network import bundled_network
+from opinsum.writing.from_points.network import PointNetwork, bundled_network
 from opinsum.writing.from_points.writer import PointWriter
 from opinsum.writing.protocol import Writer, write_with
 
 
 class Summarizer:
-    """A trained model with its preprocessor and settings, beside the bundled reader and the writer for any subject.
+    """An abstractive model with its preprocessor and settings, beside the bundled reader and point writer.
 
+    A `point_writer` of its own names the points of reviews in the bundled one's place.
     It keeps no state between calls, so threads may share it.
     """
 
-    def __init__(self, model: Seq2Seq, preprocessor: Preprocessor, settings: Settings) -> None:
-        self.model, self.preprocessor, self.settings = model, preprocessor, settings
+    def __init__(
+        self, model: Seq2Seq, preprocessor: Preprocessor, settings: Settings, point_writer: PointNetwork | None = None
+    ) -> None:
+        self.model, self.preprocessor, self.settings, self.point_writer = model, preprocessor, settings, point_writer
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None, device: str | torch.device = "auto") -> "Summarizer":
         """The model in a folder, or the bundled one, which on a CPU searches in int8."""
         device = resolve_device(device)
-        model, preprocessor, settings = read_model(BUNDLED if path is None else Path(path))
-        return cls(
-            quantize(model) if path is None and device.type == "cpu" else model.to(device), preprocessor, settings
-        )
+        model, preprocessor, settings, point_writer = read_model(BUNDLED if path is None else Path(path))
+        model = quantize(model) if path is None and device.type == "cpu" else model.to(device)
+        return cls(model, preprocessor, settings, point_writer and ready_on(device, point_writer))
 
     def save(self, path: str | os.PathLike[str], half: bool = False) -> None:
         """Write the model into a folder, replacing the one there whole or not at all. `half` stores float16."""
-        write_model(Path(path), self.model, self.preprocessor, self.settings, half)
+        write_model(Path(path), self.model, self.preprocessor, self.settings, self.point_writer, half)
 
     def summarize(
         self,
@@ -67,7 +70,7 @@ class Summarizer:
         reader, from_points = bundled_reader(device), PointWriter(bundled_network(device))
         writers: list[Writer] = [self._abstractive(reader), from_points, ComposedWriter(), ExtractiveWriter()]
         for batch in batches(clusters):
-            subjects = from_points.name_points(list(read_and_count(reader, batch)))
+            subjects = self._named(list(read_and_count(reader, batch)), from_points)
             for subject, written in zip(subjects, write_with(writers, subjects), strict=True):
                 points = [finding.point for finding in subject.findings]
                 counts = subject.opinions, points, subject.rated, subject.unreadable
@@ -77,8 +80,25 @@ class Summarizer:
         """What the model would write for each cluster if nothing were checked: for judging it during training."""
         return self._abstractive(bundled_reader()).draft(corpus)
 
+    def _named(self, subjects: list[Consensus], bundled: PointWriter) -> list[Consensus]:
+        if self.point_writer is None:
+            return bundled.name_points(subjects)
+        argued = iter(bundled.name_points([subject for subject in subjects if subject.is_argued]))
+        reviewed = iter(PointWriter(self.point_writer).name_points([s for s in subjects if not s.is_argued]))
+        return [next(argued if subject.is_argued else reviewed) for subject in subjects]
+
     def _abstractive(self, reader: Reader) -> AbstractiveWriter:
         return AbstractiveWriter(self.model, self.preprocessor, self.settings, reader)
+
+
+def ready_on(device: torch.device, network: PointNetwork) -> PointNetwork:
+    """A copy that runs as the bundled point writer does: in int8 on a CPU."""
+    ready = copy(network)
+    ready.reader = bundled_reader(device)
+    ready.model = (
+        quantize(deepcopy(network.model).cpu()) if device.type == "cpu" else deepcopy(network.model).to(device)
+    )
+    return ready
 
 
 def read_and_count(reader: Reader, batch: list[Cluster]) -> Iterator[Consensus]:

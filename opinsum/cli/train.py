@@ -24,7 +24,7 @@ def train(
         float | None, Option("--minutes", metavar="N", help="Fit the run into this time, and end with a whole model.")
     ] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="DIR", help="Go on from a model's folder; bundled is the film model.")
+        str | None, Option("--from", metavar="DIR", help="Go on from a model's folder, or from bundled.")
     ] = None,
     rules: Annotated[
         str | None, Option("--rules", metavar="DIR", help="Take a model's rules for its subject; bundled for films.")
@@ -49,7 +49,7 @@ def train(
     device: options.Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a model, or another run's checkpoint.")] = False,
 ) -> None:
-    """Train a model, with or without reference summaries. The same command resumes an interrupted run."""
+    """Learn to name your reviews' points, or to write like their summaries. The same command resumes a stopped run."""
     import opinsum
     from opinsum.distributed import process_group
     from opinsum.training.recipe import parse_settings

@@ -1,6 +1,7 @@
 """From clusters to a trained Summarizer."""
 
 import logging
+import math
 import os
 import time
 import zlib
@@ -21,19 +22,21 @@ from opinsum.exhaustion import memory_advice
 from opinsum.fused import Seq2Seq
 from opinsum.linguistics.knowledge import Knowledge, Location
 from opinsum.special_ids import END
-from opinsum.summarizer import Summarizer
+from opinsum.summarizer import Summarizer, ready_on
 from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.cache import digest
 from opinsum.training.fitted_settings import fitted_settings
 from opinsum.training.history import seconds_before
 from opinsum.training.loop import Progress, Trainer, seed_device
 from opinsum.training.material import Material, prepare
-from opinsum.training.recipe import Recipe, make_recipe
+from opinsum.training.naming import learn_names
+from opinsum.training.recipe import Recipe, make_recipe, trains_point_writer
 from opinsum.training.stage import SUMMARIES, Stage
 from opinsum.training.vectors import read_vectors, set_embedding
 from opinsum.training.workspace import Checkpoint, Workspace
 from opinsum.writing.abstractive import Settings
 from opinsum.writing.abstractive.folder import BUNDLED, read_rules
+from opinsum.writing.from_points.network import PointNetwork
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +63,8 @@ def train(
 ) -> Summarizer:
     """Fit a model to `clusters`, stopping by `dev`. Both are anything that `read_clusters` takes.
 
+    Reviews with summaries train an abstractive model. Reviews alone teach the point writer to name their points.
+
     output: the folder to save to. With one, the run keeps a checkpoint, and the same call resumes it.
     overwrite: replace a model at `output`, or an unfinished run there that has other data or settings.
     start: a model to go on from, which is left as it is.
@@ -80,7 +85,9 @@ def train(
         raise OpinsumError(f"{vectors}: no such file or folder")
     if preset == "paper" and vectors is None and start is None:
         log.warning("Going without pre-trained word vectors (--vectors PATH)")
-    rules = _rules(rules, start)
+    resources = {"spacy": spacy, "inquirer": inquirer, "mpqa": mpqa, "wordnet": wordnet}
+    given = [*settings, *(name for name, value in {**resources, "rules": rules, "vectors": vectors}.items() if value)]
+    rules, point_writer = _rules(rules, start), start.point_writer if start else None
 
     with ExitStack() as stack:
         stack.enter_context(memory_advice("lower batch_size or units, or train on fewer reviews"))
@@ -89,14 +96,22 @@ def train(
         if output is not None and rank() == 0:
             workspace = stack.enter_context(Workspace(Path(output), overwrite).claimed())
 
-        knowledge = _knowledge(recipe, start, cache, spacy=spacy, inquirer=inquirer, mpqa=mpqa, wordnet=wordnet)
+        knowledge = _knowledge(recipe, start, cache, **resources)
         clusters, dev = _read(clusters), None if dev is None else _read(dev)
         if all(cluster.is_document for cluster in clusters):
             recipe = make_recipe(preset, settings, start, documents=True)
         states = [Checkpoint()]
         if workspace:
-            resources = {"linguistic resources": digest(knowledge.contents()), "rules": digest(asdict(rules))}
-            states = [workspace.resume(_identity(clusters, dev, recipe, start, vectors, seed) | resources)]
+            digests = {"linguistic resources": digest(knowledge.contents()), "rules": digest(asdict(rules))}
+            states = [workspace.resume(_identity(clusters, dev, recipe, start, vectors, seed) | digests)]
+        if trains_point_writer(recipe, given, clusters):
+            deadline = began + 60 * recipe.minutes if recipe.minutes else math.inf
+            point_writer, checks = learn_names(clusters, dev, point_writer, recipe.epochs, deadline, seed, progress)
+            with torch.random.fork_rng([]):
+                summarizer = _with_point_writer(start, point_writer, place)
+            if workspace:
+                workspace.finish(summarizer, checks, dict)
+            return summarizer
         if world_size() > 1:
             dist.broadcast_object_list(states)  # the other machines need not see the folder
 
@@ -106,7 +121,20 @@ def train(
             seed_device(torch.device("cpu"), seed)
             model = _first_model(recipe, material, start, vectors).to(place)
             seconds = _seconds_left(recipe.minutes, began)
-            return _run_stages(model, recipe, material, seed, seconds, states[0], workspace, progress)
+            inherited = point_writer and ready_on(place, point_writer)
+            summarizer = Summarizer(model, material.preprocessor, _settings(recipe, material), inherited)
+            _run_stages(summarizer, recipe, material, seed, seconds, states[0], workspace, progress)
+            return summarizer
+
+
+def _with_point_writer(start: Summarizer | None, point_writer: PointNetwork | None, place: torch.device) -> Summarizer:
+    """Beside the abstractive model of `start`, or the film model."""
+    base = start or Summarizer.load(BUNDLED, "cpu")
+    model = Seq2Seq(**base.preprocessor.model_arguments, **base.settings.architecture)
+    model.load_state_dict({name: weight.half() for name, weight in base.model.state_dict().items()})  # as it is saved
+    return Summarizer(
+        model.eval().to(place), base.preprocessor, base.settings, point_writer and ready_on(place, point_writer)
+    )
 
 
 def _rules(given: SubjectRules | Location, start: Summarizer | None) -> SubjectRules:
@@ -148,7 +176,7 @@ def _knowledge(recipe: Recipe, start: Summarizer | None, cache: Location, **reso
 
 
 def _run_stages(
-    model: Seq2Seq,
+    summarizer: Summarizer,
     recipe: Recipe,
     material: Material,
     seed: int,
@@ -156,12 +184,11 @@ def _run_stages(
     state: Checkpoint,
     workspace: Workspace | None,
     progress: Progress,
-) -> Summarizer:
-    """Train, within `seconds` if given, and save into the workspace if there is one."""
-    names = list(material.targets)
+) -> None:
+    """Train its abstractive model, within `seconds` if given, and save into the workspace if there is one."""
+    model, names = summarizer.model, list(material.targets)
     first = names.index(state.checks[-1].stage) if state.checks else 0
     stages = [Stage(name, material.targets, recipe, seed, world_size()) for name in names[first:]]
-    summarizer = Summarizer(model, material.preprocessor, _settings(recipe, material))
     for number, stage in enumerate(stages):
         name = stage.name
         share_of_time_left = stage.cost / sum(remaining.cost for remaining in stages[number:])
@@ -176,7 +203,6 @@ def _run_stages(
         weight.copy_(weight.half())  # as it is saved, so that the loaded model writes the same summaries
     if workspace:
         workspace.finish(summarizer, state.checks, trainer.tensors)
-    return summarizer
 
 
 def _settings(recipe: Recipe, material: Material) -> Settings:

@@ -55,13 +55,16 @@ def plot_curves(checks: Sequence[Check], path: Path) -> None:
         if own[0].dev_bleu is not None:
             panels.append((own, "BLEU", {"development": [check.dev_bleu or 0 for check in own]}))
 
-    figure = Figure(figsize=(5 * len(panels), 3.6), layout="constrained")
-    for axes, (own, measure, curves) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+    figure = Figure(figsize=(5 * max(1, len(panels)), 3.6), layout="constrained")
+    if not panels:
+        figure.suptitle("Nothing was trained")
+    for number, (own, measure, curves) in enumerate(panels, 1):
+        axes = figure.add_subplot(1, len(panels), number)
         for name, values in curves.items():
             axes.plot(
                 [check.epoch for check in own], values, ".-", label=name, color="C0" if name == "training" else "C1"
             )
-        axes.axvline(best_of(own).epoch, color="grey", linestyle=":", label="weights kept")
+        axes.axvline(best_of(own).epoch, color="grey", linestyle=":", label="best weights")
         axes.set(title=own[0].stage.capitalize(), xlabel="epoch", ylabel=measure)
         axes.legend(frameon=False)
     with atomic_path(path) as scratch:

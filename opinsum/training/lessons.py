@@ -14,6 +14,7 @@ from opinsum.text.arrays import offsets
 from opinsum.text.subject_rules import SubjectRules
 from opinsum.training.held_out import consensus_folds, thinned
 from opinsum.training.privacy import without_private_words
+from opinsum.training.recipe import Layout
 from opinsum.training.stage import PRETRAINING, SUMMARIES
 from opinsum.writing.abstractive import Preprocessor
 
@@ -42,7 +43,7 @@ def compute_lessons(
     vocab_size: int,
     keep_private_words: bool,
     plain: bool,
-    layout: dict[str, bool],
+    layout: Layout,
     added_measures: bool,
     held_out_share: float,
 ) -> Lessons:
@@ -84,7 +85,7 @@ def _summarised(corpus: TokenizedCorpus) -> np.ndarray:
     return corpus.sizes[corpus.references.cluster] > 0
 
 
-def _corpus(clusters: Sequence[Cluster], name: str, layout: dict[str, bool]) -> TokenizedCorpus:
+def _corpus(clusters: Sequence[Cluster], name: str, layout: Layout) -> TokenizedCorpus:
     corpus = TokenizedCorpus.from_clusters(clusters, **layout)
     with_units, summarised = np.count_nonzero(corpus.sizes), _summarised(corpus)
     if not with_units:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from opinsum.distributed import rank, world_size
 from opinsum.errors import OpinsumError
-from opinsum.fused import Seq2Seq
+from opinsum.model.seq2seq import Seq2Seq
 from opinsum.training.batches import Batch, Pool
 from opinsum.training.history import Check, best_of, seconds_before
 from opinsum.training.stage import Round, Stage
@@ -132,7 +132,11 @@ class Trainer:
 
     def _weights(self) -> dict[str, Tensor]:
         names = [name for name, _ in self.model.named_parameters()]
-        groups = {"model": [*self.model.parameters()], "average": [*self.average.parameters()], "best": self.best}
+        groups: dict[str, Sequence[Tensor]] = {
+            "model": [*self.model.parameters()],
+            "average": [*self.average.parameters()],
+            "best": self.best,
+        }
         return {
             f"{group}/{name}": weight
             for group, weights in groups.items()

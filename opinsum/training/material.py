@@ -20,7 +20,7 @@ from opinsum.training.batches import Batch, Pool
 from opinsum.training.cache import cached
 from opinsum.training.held_out import split_off_dev
 from opinsum.training.lessons import compute_lessons
-from opinsum.training.recipe import Recipe
+from opinsum.training.recipe import Layout, Recipe
 from opinsum.writing.abstractive import Preprocessor
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Material:
     targets: dict[str, np.ndarray]
     dev_batches: dict[str, list[Batch]]
     summarised_dev: list[Cluster]
-    layout: dict[str, bool]
+    layout: Layout
 
     def dev_bleu(self, summarizer: Summarizer) -> float:
         from opinsum.evaluation import bleu

@@ -1,6 +1,8 @@
 """Teach the writer for any subject its jobs, each a list of examples."""
 
+import math
 import random
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from opinsum.writing.from_points.sources import Source
 
 _FORGETTING = 0.3  # the share of its words that the network must copy as strange ones in any step
 _NEIGHBOURS = 600  # a batch is drawn from so many examples on either side of one, in order of length
-_WARM_UP = 100  # steps
+_WARM_UP = 100  # steps, or a tenth of a short run
 
 
 class Example(NamedTuple):
@@ -40,13 +42,18 @@ def train(
     learning_rate: float,
     after_step: Callable[[int], None],
     seed: int = 0,
-) -> None:
-    """Every step takes a batch of each job."""
-    model, chance = network.model, random.Random(seed)
+    deadline: float = math.inf,
+) -> int:
+    """Every step takes a batch of each job. Returns the steps taken: fewer, if `time.monotonic` reaches `deadline`."""
+    model, chance, began = network.model, random.Random(seed), time.monotonic()
+
+    def share_of_rate(step: int) -> float:
+        """Up, level, and down to zero at the last step or the deadline."""
+        done = max(step / steps, (time.monotonic() - began) / max(deadline - began, 1e-9))
+        return max(0, min(step / min(_WARM_UP, steps / 10), 1, 1.5 * (1 - done)))
+
     optimizer = torch.optim.AdamW(model.parameters(), learning_rate, weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min(step / _WARM_UP, 1, 1.5 * (1 - step / steps))
-    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_rate)
     forgettable = [word for word in network.words if word.isalpha() and word not in STOP_WORDS]
     by_length = {job: sorted(own, key=lambda e: len(e.source.words) + 3 * chance.random()) for job, own in jobs.items()}
     for step in range(1, steps + 1):
@@ -62,3 +69,6 @@ def train(
         schedule.step()
         model.eval()
         after_step(step)
+        if time.monotonic() >= deadline:
+            return step
+    return steps

@@ -1,20 +1,33 @@
 """What to train and how: the presets, and changes to them."""
 
+import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypedDict, get_args, get_origin
 
+from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.model.cells import Cell
 from opinsum.model.output import Output
 from opinsum.summarizer import Summarizer
 from opinsum.writing.abstractive import Settings
 
+log = logging.getLogger(__name__)
+
+
+class Layout(TypedDict):
+    """How text is cut into units and ordered, in training and ever after."""
+
+    whole_units: bool
+    keep_order: bool
+
 
 @dataclass(frozen=True)
 class Recipe:
     """Every setting of a training run. The defaults are the `default` preset; docs/training.md explains each."""
+
+    writer: Literal["auto", "points", "abstractive"] = "auto"
 
     vocab_size: int = 9_000
     keep_private_words: bool = False
@@ -73,14 +86,14 @@ class Recipe:
         return {name: getattr(self, name) for name in sizes + options}
 
     @property
-    def layout(self) -> dict[str, bool]:
-        """How text is cut into units and ordered, in training and ever after."""
+    def layout(self) -> Layout:
         return {"whole_units": self.whole_units, "keep_order": self.keep_order}
 
 
 PRESETS = {
     "default": Recipe(),
     "paper": Recipe(
+        writer="abstractive",
         vocab_size=20_000,
         embed_size=300,
         hidden_size=150,
@@ -114,6 +127,8 @@ PRESETS = {
 
 # Units that are encoded apart have no order, and one long input must be no longer in use than in training.
 _FOR_DOCUMENTS = {"keep_order": True, "separate_units": False, "units_factor": 1}
+
+_FOR_BOTH_WRITERS = {"writer", "epochs", "minutes"}
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in fields(Recipe)}
 _MAY_BE_ZERO = {
@@ -167,6 +182,25 @@ def make_recipe(
     elif documents:
         changes = _FOR_DOCUMENTS | changes
     return replace(recipe, **changes)
+
+
+def trains_point_writer(recipe: Recipe, given: Iterable[str], clusters: Sequence[Cluster]) -> bool:
+    """Whether a run teaches the point writer, and not an abstractive model. `given` names the caller's choices."""
+    for_abstractive = ", ".join(name for name in given if name not in _FOR_BOTH_WRITERS)
+    if recipe.writer == "points" and for_abstractive:
+        raise OpinsumError(f"the point writer makes no use of {for_abstractive}")
+    if recipe.writer != "auto":
+        return recipe.writer == "points"
+    has_summaries = any(text.strip() for cluster in clusters for text in cluster.references)
+    if has_summaries or all(cluster.is_document for cluster in clusters):
+        return False
+    if for_abstractive:
+        log.warning(
+            "Training an abstractive model, since only it uses %s. With no summaries to learn from, it will probably "
+            "write worse sentences than the bundled writers",
+            for_abstractive,
+        )
+    return not for_abstractive
 
 
 def parse_settings(settings: Mapping[str, object]) -> dict[str, Any]:

@@ -86,7 +86,8 @@ class Workspace:
             if not self.overwrite:
                 raise OpinsumError(f"{error}; --overwrite starts afresh") from error
             return Checkpoint()
-        log.info("Resuming after %s", checkpoint.checks[-1])
+        if checkpoint.tensors:  # the point writer's short run keeps none, and starts afresh
+            log.info("Resuming after %s", checkpoint.checks[-1])
         return checkpoint
 
     def record(self, checks: Sequence[Check], tensors: Tensors) -> None:

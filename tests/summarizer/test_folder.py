@@ -131,6 +131,13 @@ def test_the_bundled_model_is_small():
     assert 0 < sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 25e6
 
 
+def test_a_model_without_a_point_writer_is_saved_and_opened_in_format_2(untrained, tmp_path):
+    untrained.save(tmp_path)
+    description = json.loads((tmp_path / "model.json").read_text())
+    assert description["format_version"] == 2 and "point_writer" not in description
+    assert Summarizer.load(tmp_path, "cpu").point_writer is None
+
+
 def test_a_format_1_model_opens_whole_with_the_rules_that_it_was_trained_under(bundled, films, tmp_path):
     bundled.save(tmp_path, half=True)
     description = json.loads((tmp_path / "model.json").read_text()) | {"format_version": 1}

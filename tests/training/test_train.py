@@ -88,7 +88,7 @@ def test_reviews_alone_train_a_model_that_another_run_can_start_from(films, tiny
     base = opinsum.train(reviews, output=tmp_path / "base", pretrain_learning_rate=0.02, **tiny)
     before = weights(base)
     kettles = [Cluster([unit.replace("start", "kettle") for unit in film.units]) for film in reviews]
-    tuned = opinsum.train(kettles, start=base, output=tmp_path / "tuned", epochs=1)
+    tuned = opinsum.train(kettles, start=base, output=tmp_path / "tuned", epochs=1, writer="abstractive")
 
     assert not tuned.settings.edited
     assert "kettle" in set(tuned.preprocessor.vocabulary.words) - set(base.preprocessor.vocabulary.words)
@@ -174,6 +174,7 @@ def test_empty_units_and_summaries_are_skipped_and_counted(films, tiny, caplog):
         ({"clusters": []}, "no reviews"),
         ({"clusters": [Cluster(["..."])]}, "no words"),
         ({"clusters": [Cluster(["One sentence."])]}, "nothing to learn from"),
+        ({"writer": "points", "units": 3}, "point writer makes no use of units"),
         ({"clusters": [Cluster(["One.", "Two."])], "preset": "paper"}, "from summaries alone"),
         ({"dev": [Cluster(["One.", "Two."])]}, "development clusters need some"),
     ],

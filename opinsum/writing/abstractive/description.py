@@ -19,6 +19,7 @@ _EXAMPLE = {
     "vocabulary": [],
     "stems": [],
     "rules": asdict(SubjectRules()),
+    "point_writer": {"words": [], "spare": {}, "pairs": []},
     "knowledge": {
         "in_ranker": False,
         "in_input": False,
