@@ -2,6 +2,7 @@
 // then the outputs, already allocated.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -24,6 +25,7 @@ struct Array {
   bool present = false;
 
   explicit operator bool() const { return present; }
+  Index count() const { return size[0] * size[1] * size[2]; }
   T& operator[](Index i) const { return data[i]; }
   T* at(Index i, Index j = 0) const { return data + (i * size[1] + j) * size[2]; }
   Array slice(Index first, Index count) const { return {at(first), {count, size[1], size[2]}, present}; }
@@ -39,6 +41,11 @@ using Out = Array<float>;
 using Ids = Array<const int64_t>;
 using OutIds = Array<int64_t>;
 using Flags = Array<const bool>;
+
+// Absent lengths mean that every row has the full `size`.
+inline Index length_of(Ids lengths, Index row, Index size) {
+  return lengths ? std::clamp<Index>(lengths[row], 0, size) : size;
+}
 
 // A batch of matrices with any strides.
 struct Strided {
@@ -132,6 +139,7 @@ struct Kernels {
   std::unique_ptr<Search> (*search)(const SearchParameters& parameters, bool exact, bool quantized);
   std::unique_ptr<Reader> (*reader)(const std::vector<CellParameters>& directions, const HeadParameters& on_token,
                                     const HeadParameters& on_clause, In meaning, bool quantized);
+  std::vector<uint64_t> (*checksums)(const std::vector<In>& arrays);
 };
 
 }  // namespace opinsum

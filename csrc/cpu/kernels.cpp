@@ -5,6 +5,7 @@
 #include "kernels/attention.h"
 #include "kernels/attention_backward.h"
 #include "kernels/beam_decoder.h"
+#include "kernels/checksum.h"
 #include "kernels/decoder.h"
 #include "kernels/layer.h"
 #include "kernels/loss.h"
@@ -35,6 +36,7 @@ const Kernels OPINSUM_KERNELS = {
     word_chooser,
     search,
     reader,
+    checksums,
 };
 
 }  // namespace opinsum

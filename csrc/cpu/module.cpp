@@ -77,4 +77,5 @@ PYBIND11_MODULE(_cpu, module) {
   bind(module, "word_chooser", &Kernels::word_chooser);
   bind(module, "search", &Kernels::search);
   bind(module, "reader", &Kernels::reader);
+  bind(module, "checksums", &Kernels::checksums);
 }

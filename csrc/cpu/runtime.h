@@ -41,6 +41,7 @@ class Split {
   }
 
   Index parts() const { return parts_; }
+  // Where a part starts; `parts()` gives the end of the last.
   Index first(Index part) const { return std::min(total_, units_ * part / parts_ * unit_); }
   Index size(Index part) const { return first(part + 1) - first(part); }
   Index largest() const { return parts_ ? ceil_div(units_, parts_) * unit_ : 0; }

@@ -22,7 +22,9 @@ struct Torch {
   void import() {
     const py::object torch = py::module_::import("torch");
     const auto member = [&](const char* name) { return py::object(torch.attr(name)).release(); };
-    float32 = member("float32"), int64 = member("int64"), boolean = member("bool");
+    float32 = member("float32");
+    int64 = member("int64");
+    boolean = member("bool");
     get_num_threads = member("get_num_threads");
     dtype = PyUnicode_InternFromString("dtype");
     is_cpu = PyUnicode_InternFromString("is_cpu");
@@ -71,8 +73,7 @@ struct type_caster<opinsum::Array<T>> {
       throw value_error("this kernel takes contiguous tensors of at most three axes");
     value = {torch.elements<T>(tensor), {1, 1, 1}, true};
     for (size_t axis = 0; axis < shape.size(); ++axis) value.size[axis] = shape[axis].cast<opinsum::Index>();
-    if constexpr (!std::is_const_v<T>)
-      opinsum::prefer_huge_pages(value.data, value.size[0] * value.size[1] * value.size[2] * sizeof(T));
+    if constexpr (!std::is_const_v<T>) opinsum::prefer_huge_pages(value.data, value.count() * sizeof(T));
     return true;
   }
 };

@@ -26,26 +26,28 @@ _NAMES = "weight_ih", "weight_hh", "weight_ch", "bias_ih", "bias_hh"
 
 
 class Kept(Generic[T]):
-    """What was made from some weights, until torch sees them change. A copy or a pickle of it starts empty."""
+    """What was made from some weights, until they are seen to change. A copy or a pickle of it starts empty."""
 
     def __init__(self) -> None:
-        self._entries: dict[str, tuple[list[tuple[int, int]], list[Tensor], T]] = {}
+        self._entries: dict[str, tuple[object, list[Tensor], T]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()
 
-    def get(self, name: str, weights: Sequence[Tensor | None], make: Callable[[], T]) -> T:
-        stamps = [(x.data_ptr(), 0 if x.is_inference() else x._version) for x in weights if x is not None]
+    def get(self, name: str, weights: Sequence[Tensor | None], make: Callable[[], T], contents: object = None) -> T:
+        """Torch counts most changes to a weight. Those that it misses must show in `contents`, if they matter."""
+        stamp = contents, [(x.data_ptr(), 0 if x.is_inference() else x._version) for x in weights if x is not None]
         entry = self._entries.get(name)
-        if entry is None or entry[0] != stamps:
+        if entry is None or entry[0] != stamp:
             # The weights' memory is held, so that no later weight can take its address.
-            entry = self._entries[name] = stamps, [x.detach() for x in weights if x is not None], make()
+            entry = self._entries[name] = stamp, [x.detach() for x in weights if x is not None], make()
         return entry[2]
 
 
 class InferringCells(_Cells):
-    """Float32 weights are packed anew for each call, since an edit through `.data` leaves no trace to check."""
+    """Keeps its weights packed. Float32 ones are checksummed on each call: torch misses an edit through `.data`."""
 
+    _float32: Kept[Any] | None = None
     int8: Kept[Any] | None = None
 
     def extra_repr(self) -> str:
@@ -67,9 +69,14 @@ class InferringCells(_Cells):
         weights = [x for cell in cells for x in cell if x is not None]
         if not is_cpu_inference(*weights):
             return None
-        if self.int8 is None:
-            return backend(weights[0]).Layer(cells, is_exact(weights[0]))
-        return self.int8.get(suffixes[0], weights, lambda: backend(weights[0]).Layer(cells, quantized=True))
+        kernels = backend(weights[0])
+        if self.int8 is not None:
+            return self.int8.get(suffixes[0], weights, lambda: kernels.Layer(cells, quantized=True))
+        if self._float32 is None:
+            self._float32 = Kept()
+        exact = is_exact(weights[0])
+        contents = exact, kernels.fingerprint(weights)
+        return self._float32.get(suffixes[0], weights, lambda: kernels.Layer(cells, exact), contents)
 
     def _is_routine(self, input: Any, axes: int, hx: State | None) -> bool:
         """Whether a call can skip the general checks and views, which cost more than a small layer does."""

@@ -131,23 +131,54 @@ def test_a_quantized_search_follows_weights_that_are_loaded_later():
     assert torch.equal(first.generate(*inputs).scores, second.generate(*inputs).scores)
 
 
-def test_float32_sees_every_kind_of_update():
-    layer, x = fused.PeepholeLSTM(5, 6), torch.randn(4, 2, 5)
-    for edit in (lambda w: w.mul_(2)), (lambda w: w.data.add_(1)), (lambda w: w.detach().numpy().fill(0.1)):
-        layer(x)
-        edit(layer.weight_hh_l0)
-        assert torch.equal(layer(x)[0], copy.deepcopy(layer)(x)[0])
+def swap_first_rows(weight):
+    weight.data[:2] = weight.data[:2].flip(0)
 
 
-def test_int8_packs_once_and_again_after_loading(monkeypatch):
+EDITS = [
+    lambda w: w.mul_(2),
+    lambda w: w.data.add_(1),
+    lambda w: w.data.neg_(),
+    lambda w: w.data.view(-1)[-1].add_(1),
+    swap_first_rows,
+    lambda w: w.detach().numpy().fill(0.1),
+]
+
+
+def test_float32_sees_every_kind_of_update(instruction_set):
+    layer, x = fused.PeepholeLSTM(5, 7, bidirectional=True), torch.randn(4, 2, 5) / 10
+    for weight in layer.parameters():
+        original = weight.clone()
+        for edit in EDITS:
+            weight.copy_(original)
+            before = layer(x)[0]
+            edit(weight)
+            assert torch.equal(layer(x)[0], copy.deepcopy(layer)(x)[0])
+            assert not torch.equal(layer(x)[0], before)
+        weight.copy_(original)
+
+
+def test_the_smallest_change_to_any_weight_changes_the_fingerprint(instruction_set):
+    weight, seen = torch.zeros(150), set()
+    for place in range(len(weight)):
+        for bit in 1, -(2**31):
+            changed = weight.clone()
+            changed.view(torch.int32)[place] = bit
+            seen.add(str(cpu.fingerprint([changed])))
+    assert len(seen - {str(cpu.fingerprint([weight]))}) == 2 * len(weight)
+
+
+@pytest.mark.parametrize("prepare", [fused.quantize, copy.deepcopy])
+def test_a_layer_packs_once_and_again_after_loading(monkeypatch, prepare):
     packed, pack = [], cpu.Layer
     monkeypatch.setattr(cpu, "Layer", lambda *arguments, **options: packed.append(1) or pack(*arguments, **options))
     other, x = fused.PeepholeLSTM(20, 30), torch.randn(4, 2, 20)
+    with torch.inference_mode(prepare is fused.quantize):  # whose copy must still count changes
+        layer = prepare(fused.PeepholeLSTM(20, 30))
     with torch.inference_mode():
-        layer = fused.quantize(fused.PeepholeLSTM(20, 30))
         assert torch.equal(layer(x)[0], layer(x)[0]) and len(packed) == 1
     layer.load_state_dict(other.state_dict())
-    want = fused.quantize(other)(x)[0]
+    want = prepare(other)(x)[0]
     for same in layer, copy.deepcopy(layer), pickle.loads(pickle.dumps(layer)):
         assert torch.equal(same(x)[0], want)
 

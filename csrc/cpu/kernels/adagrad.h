@@ -26,7 +26,8 @@ void adagrad_rows(Out parameter, Out squares, Ids ids, In grads, float rate, flo
       for (; use != uses.end() && use->first == word; ++use) add(sum[0], grads.at(use->second), width);
       const auto next = use != uses.end() ? *use : uses.back();
       each_vector(width, [&](Index i, Index n) {
-        __builtin_prefetch(parameter.at(next.first, i)), __builtin_prefetch(squares.at(next.first, i));
+        __builtin_prefetch(parameter.at(next.first, i));
+        __builtin_prefetch(squares.at(next.first, i));
         __builtin_prefetch(grads.at(next.second, i));
         const Vec grad = load(sum[0] + i), square = load(squares.at(word, i), n) + grad * grad;
         store(squares.at(word, i), square, n);

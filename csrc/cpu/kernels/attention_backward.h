@@ -97,7 +97,8 @@ void scores_backward(In d_scores, In query, In keys, In score_weight, Ids length
     });
   });
 
-  zero(d_query.data, batch * queries * width), zero(d_score_weight.data, width);
+  zero(d_query.data, batch * queries * width);
+  zero(d_score_weight.data, width);
   for (Index i = 0; i < stretches.count(); ++i) {
     for (Index q = 0; q < queries; ++q) add(d_query.at(stretches[i].source, q), query_parts[i * queries + q], width);
     add(d_score_weight.data, weight_parts[i], width);

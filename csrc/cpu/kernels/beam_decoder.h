@@ -40,7 +40,7 @@ class PackedBeamDecoder : public BeamDecoder {
   PackedBeamDecoder(std::shared_ptr<const BeamWeights> weights, In gate_bias, In keys, In values, Ids lengths,
                     Endings endings)
       : weights_(std::move(weights)), gate_bias_(gate_bias), sources_(keys.size[0]), endings_(endings) {
-    parallel_for(keys.size[0], 16 * values.size[0] * values.size[1] * values.size[2], [&](Index b) {
+    parallel_for(keys.size[0], 16 * values.count(), [&](Index b) {
       sources_[b] = whole_source(keys, values, lengths, b, weights_->score_weight, weights_->values_format());
     });
   }
@@ -63,7 +63,10 @@ class PackedBeamDecoder : public BeamDecoder {
     parallel_for(groups.parts(), 16 * live.size() * h.size[2] * context.size[2], [&](Index group) {
       const Index *rows = live.data() + groups.first(group), count = groups.size(group);
       const Cells cells = feed(rows, count, h, c, context, tokens, parents);
-      for (Index i = 0; i < count; ++i) cells.h.get(i, next_h.at(0, rows[i])), cells.c.get(i, next_c.at(0, rows[i]));
+      for (Index i = 0; i < count; ++i) {
+        cells.h.get(i, next_h.at(0, rows[i]));
+        cells.c.get(i, next_c.at(0, rows[i]));
+      }
       attend(rows, cells.h.view(count), next_context, attention);
     });
   }
@@ -71,7 +74,9 @@ class PackedBeamDecoder : public BeamDecoder {
  private:
   // Hypotheses often share a parent or a last word, and each such share of the gates is computed once.
   Cells feed(const Index* rows, Index count, In h, In c, In context, Ids tokens, Ids parents) const {
-    const auto& [embedding, score_weight, word_weight, weights] = *weights_;
+    const In embedding = weights_->embedding;
+    const Packed& word_weight = weights_->word;
+    const DecoderWeights& weights = weights_->decoder;
     Distinct states, words;
     for (Index i = 0; i < count; ++i) {
       states.add(rows[i] / tokens.size[1] * h.size[1] + std::clamp<Index>(parents[rows[i]], 0, h.size[1] - 1));
@@ -82,7 +87,9 @@ class PackedBeamDecoder : public BeamDecoder {
     const Matrix contexts(states.size(), context.size[2]);
     for (Index i = 0; i < states.size(); ++i) {
       const Index row = states.values[i];
-      contexts.set(i, context.at(0, row)), before.h.set(i, h.at(0, row)), before.c.set(i, c.at(0, row));
+      contexts.set(i, context.at(0, row));
+      before.h.set(i, h.at(0, row));
+      before.c.set(i, c.at(0, row));
       before.gates.set(i, gate_bias_.at(row / h.size[1]));
     }
     multiply(contexts.view(states.size()), weights.context, before.gates.destination().accumulating());
@@ -113,7 +120,10 @@ class PackedBeamDecoder : public BeamDecoder {
       sources_[b].attend(queries.view(end).slice(first, end - first), nullptr, weights.destination().at(first, 0),
                          weights.width(), contexts.destination().at(first, 0));
     }
-    for (Index i = 0; i < count; ++i) contexts.get(i, context.at(0, rows[i])), weights.get(i, attention.at(0, rows[i]));
+    for (Index i = 0; i < count; ++i) {
+      contexts.get(i, context.at(0, rows[i]));
+      weights.get(i, attention.at(0, rows[i]));
+    }
   }
 
   std::shared_ptr<const BeamWeights> weights_;

@@ -44,6 +44,7 @@ struct CellWeights {
 
 constexpr auto kNoTape = [](Index) -> float* { return nullptr; };
 
+// The state of some sequences. `gate_rows` makes room for the gates of several steps.
 struct Cells {
   Matrix gates, h, c;
 
@@ -57,27 +58,35 @@ struct Cells {
     update(weights, rows, tape_of, 0, backwards);
   }
 
-  // The half of a step that does not depend on the input. In both halves, the rows' gates start at row `first`.
+  // Adds the state's share to the gates. Here and in `update`, the rows' gates start at row `first`, and `backwards` is
+  // as for `multiply_block`.
   void add_state(const CellWeights& weights, Index rows, Index first = 0, bool backwards = false) const {
     const Destination sums = gates.destination().accumulating().at(first, 0);
     add_product(h, rows, weights.hh, sums, backwards);
     if (weights.has_full_peepholes()) add_product(c, rows, weights.peephole_if, sums, backwards);
   }
 
+  // Turns the summed gates into the next c and h.
   template <class TapeOf>
   void update(const CellWeights& weights, Index rows, TapeOf tape_of, Index first = 0, bool backwards = false) const {
-    const Destination sums = gates.destination().accumulating().at(first, 0);
-    const bool rough = weights.hh.format() == Format::kInt8, full = weights.has_full_peepholes();
-    for (Index row = 0; row < rows; ++row)
-      (rough ? update_cell<true> : update_cell<false>)(weights, gates[first + row], h[row], c[row], tape_of(row),
-                                                       h.width());
-    if (full) add_product(c, rows, weights.peephole_o, sums.at(0, kOutput * h.width()), backwards);
-    for (Index row = 0; row < rows; ++row)
-      (rough ? update_state<true> : update_state<false>)(weights, gates[first + row], h[row], c[row], tape_of(row),
-                                                         h.width());
+    if (weights.hh.format() == Format::kInt8) return update_rows<true>(weights, rows, kNoTape, first, backwards);
+    update_rows<false>(weights, rows, tape_of, first, backwards);
   }
 
  private:
+  // `Rough` takes the quicker sigmoid and tanh, whose error is far below int8's. It keeps no tape.
+  template <bool Rough, class TapeOf>
+  void update_rows(const CellWeights& weights, Index rows, TapeOf tape_of, Index first, bool backwards) const {
+    const Index hidden = h.width();
+    for (Index row = 0; row < rows; ++row)
+      update_cell<Rough>(weights, gates[first + row], h[row], c[row], tape_of(row), hidden);
+    if (weights.has_full_peepholes())  // the output gate reads the new cell
+      add_product(c, rows, weights.peephole_o, gates.destination().accumulating().at(first, kOutput * hidden),
+                  backwards);
+    for (Index row = 0; row < rows; ++row)
+      update_state<Rough>(weights, gates[first + row], h[row], c[row], tape_of(row), hidden);
+  }
+
   void add_product(const Matrix& state, Index rows, const Packed& weight, Destination sums, bool backwards) const {
     View left = state.view(rows);
     if (weight.format() != Format::kFloat32) {
@@ -111,8 +120,12 @@ struct Cells {
       store(c + i, cell);
       if (Rough || !tape) return;
       const auto keep = [=](TapeField field, Vec value) { store(tape + field * hidden + i, value, n); };
-      keep(kInput, input), keep(kForget, forget), keep(kCandidate, candidate);
-      keep(kPreviousH, load(h + i, n)), keep(kPreviousC, previous), keep(kCell, cell);
+      keep(kInput, input);
+      keep(kForget, forget);
+      keep(kCandidate, candidate);
+      keep(kPreviousH, load(h + i, n));
+      keep(kPreviousC, previous);
+      keep(kCell, cell);
     });
   }
 
@@ -147,7 +160,8 @@ struct CellsBackward {
     through_diagonal(weights, kOutput, rows);
     if (peepholes) multiply(gates.columns(kOutput * hidden, hidden), weights.peephole_o, cell);
     for (Index row = 0; row < rows; ++row) through_cell(d_gates[row], d_c[row], tape_of(row), hidden);
-    through_diagonal(weights, kInput, rows), through_diagonal(weights, kForget, rows);
+    through_diagonal(weights, kInput, rows);
+    through_diagonal(weights, kForget, rows);
     if (peepholes) multiply(gates.columns(0, 2 * hidden), weights.peephole_if, cell);
     multiply(gates, weights.hh, d_h.destination());
   }

@@ -49,7 +49,8 @@ void decoder_forward(In word_gates, In keys, In values, Ids lengths, In weight_q
     for (Index i = 0; i < rows; ++i)
       sources.push_back(whole_source(keys, values, lengths, first + i, score_weight, format));
     const Cells cells(rows, hidden);
-    cells.h.clear(), cells.c.clear();
+    cells.h.clear();
+    cells.c.clear();
     for (Index t = 0; t < steps; ++t) {
       multiply(cells.h.view(rows), packed.query, step_of(queries, first, t));
       for (Index i = 0, b = first; i < rows; ++i, ++b) {
@@ -67,8 +68,8 @@ void decoder_forward(In word_gates, In keys, In values, Ids lengths, In weight_q
 }
 
 void decoder_backward(In d_states, In d_weights, In keys, In values, Ids lengths, In weight_query, In score_weight,
-                      In weight_context, In weight_hh, In weight_ch, In weights, In queries, In, In tape, bool exact,
-                      Out d_gates, Out d_scores) {
+                      In weight_context, In weight_hh, In weight_ch, In weights, In queries, In /* contexts */, In tape,
+                      bool exact, Out d_gates, Out d_scores) {
   const Index batch = d_states.size[0], steps = d_states.size[1], hidden = weight_hh.size[1];
   const Index size = keys.size[1], width = values.size[2];
   const Format format = format_for(exact);
@@ -82,7 +83,8 @@ void decoder_backward(In d_states, In d_weights, In keys, In values, Ids lengths
       own_values.emplace_back(view_of(values, b).slice(0, length_of(lengths, b, size)), format);
     const CellsBackward cells(rows, hidden);
     const Matrix d_contexts(rows, width), d_queries(rows, keys.size[2]);
-    cells.d_h.clear(), cells.d_c.clear();
+    cells.d_h.clear();
+    cells.d_c.clear();
 
     const auto through_attention = [&](Index i, Index b, Index t) {
       const Index length = own_values[i].rows();

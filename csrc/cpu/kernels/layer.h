@@ -4,7 +4,6 @@
 
 #include "kernels/dense.h"
 #include "kernels/lstm.h"
-#include "kernels/source.h"
 
 namespace opinsum {
 namespace {
@@ -60,15 +59,18 @@ class PackedLayer : public Layer {
   }
 
   void run_padded(In inputs, bool batch_first, Ids lengths, In h0, In c0, Out output, Out h, Out c) const override {
-    const Index batch = inputs.size[!batch_first], steps = inputs.size[batch_first], rows = batch * steps;
+    const Index batch = inputs.size[batch_first ? 0 : 1], steps = inputs.size[batch_first ? 1 : 0];
+    const Index rows = batch * steps, stride = batch_first ? 1 : batch;
     require(inputs.size[2] == input_size_ && output.has_shape(inputs.size[0], inputs.size[1], directions() * hidden_) &&
                 (!lengths || lengths.has_shape(batch)) && fits(h0, batch) && fits(c0, batch) && fits(h, batch) &&
                 fits(c, batch),
             "the batch does not fit this layer");
     std::vector<int64_t> starts(batch), sizes(batch);
-    for (Index b = 0; b < batch; ++b) starts[b] = batch_first ? b * steps : b, sizes[b] = length_of(lengths, b, steps);
-    const Recurrence recurrence({starts.data(), {batch, 1, 1}}, {sizes.data(), {batch, 1, 1}}, rows, true,
-                                batch_first ? 1 : batch);
+    for (Index b = 0; b < batch; ++b) {
+      starts[b] = batch_first ? b * steps : b;
+      sizes[b] = length_of(lengths, b, steps);
+    }
+    const Recurrence recurrence(ids_of(starts), ids_of(sizes), rows, true, stride);
     run(recurrence, !lengths, {inputs.data, {rows, input_size_, 1}}, h0, c0,
         {output.data, {rows, directions(), hidden_}}, h, c);
   }
@@ -83,9 +85,11 @@ class PackedLayer : public Layer {
     if (!dense) recurrence.zero_gaps({output});
     const auto run_group = [&](const Group& group) {
       const Cells cells(group.size, hidden_, rows_ahead());
-      group.read(h0, cells.h), group.read(c0, cells.c);
+      group.read(h0, cells.h);
+      group.read(c0, cells.c);
       walk(group, inputs, cells, bool(h0), output);
-      group.write(cells.h, h), group.write(cells.c, c);
+      group.write(cells.h, h);
+      group.write(cells.c, c);
     };
     if (!recurrence.should_share_steps(directions(), weights_[0].cell.hh.bytes()))
       return recurrence.each_group(directions(), row_work(), run_group);

@@ -47,7 +47,8 @@ void loss_forward(In features, In weight, In bias, Ids targets, bool exact, Out 
     }
   });
 
-  zero(log_probs.data, targets.size[0]), zero(normalisers.data, targets.size[0]);
+  zero(log_probs.data, targets.size[0]);
+  zero(normalisers.data, targets.size[0]);
   const Split shares(count, thread_count());
   parallel_for(shares.parts(), 256 * parts.size(), [&](Index share) {
     for (Index i = shares.first(share); i < shares.first(share + 1); ++i) {
@@ -66,7 +67,8 @@ void loss_backward(In d_log_probs, In features, In weight, Ids targets, In norma
   const Format format = format_for(exact);
   const CountedRows counted(features, targets, words);
   const Index count = counted.size();
-  zero(d_features.data, targets.size[0] * width), zero(d_bias.data, words);
+  zero(d_features.data, targets.size[0] * width);
+  zero(d_bias.data, words);
   if (count == 0) return zero(d_weight.data, words * width);
 
   const Split row_blocks = Split::at_most(count, kBackwardRows, kTileRows);

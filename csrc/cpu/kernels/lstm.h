@@ -9,6 +9,9 @@
 namespace opinsum {
 namespace {
 
+inline Ids ids_of(const std::vector<int64_t>& values) { return {values.data(), {Index(values.size()), 1, 1}, true}; }
+
+// Rows `stride` apart. Direction 1 reads them from the last to the first.
 struct Sequence {
   Index id, start, length, stride;
 
@@ -36,7 +39,7 @@ struct Group {
     for (Index i = 0; state.size[1] && i < size; ++i) from.get(i, state.at(direction, sequences[i].id));
   }
 
-  // Of an array [N,D,width].
+  // Queues the rows that a step will touch, of an array [N,D,width]. The step need not exist.
   template <class T>
   void look_ahead(Array<T> by_row, Index step) const {
     for (Index i = 0, running = step < 0 ? 0 : running_at(step); by_row.size[0] && i < running; ++i)
@@ -56,6 +59,7 @@ class Recurrence {
     std::sort(sequences_.begin(), sequences_.end(), [](Sequence a, Sequence b) { return a.length > b.length; });
   }
 
+  // Zeroes the rows that lie in no sequence.
   void zero_gaps(std::initializer_list<Out> outputs) const {
     std::vector<char> covered(rows_);
     for (const Sequence& sequence : sequences_)
@@ -71,6 +75,7 @@ class Recurrence {
     }
   }
 
+  // Calls run(group) for each direction of each group of at most `largest`. `row_work` is a row's multiply-adds.
   template <class Run>
   void each_group(Index directions, Index row_work, Run run, Index largest = kGroup) const {
     const Index count = sequences_.size();
@@ -91,9 +96,9 @@ class Recurrence {
 
   Group whole(Index direction) const { return {sequences_.data(), Index(sequences_.size()), direction}; }
 
-  // Packs the weights first, and passes on those of the group's direction.
+  // Packs the weights, and calls run(group, those of its direction) for each group.
   template <class Run>
-  void each_group(In weight_hh, In weight_ch, Pass pass, bool exact, Run run) const {
+  void pack_and_run(In weight_hh, In weight_ch, Pass pass, bool exact, Run run) const {
     const Index directions = weight_hh.size[0], row_work = directions * weight_hh.size[1] * weight_hh.size[2];
     std::vector<CellWeights> weights(directions);
     parallel_for(directions, 16 * row_work, [&](Index d) {
@@ -111,21 +116,25 @@ void lstm_forward(In gates, In weight_hh, In weight_ch, In h0, In c0, Ids starts
                   bool keep_tape, Out output, Out h, Out c, Out tape) {
   const Recurrence recurrence(starts, lengths, gates.size[0], bool(h0));
   if (!dense) recurrence.zero_gaps({output, tape});
-  recurrence.each_group(
-      weight_hh, weight_ch, Pass::kForward, exact, [&](const Group& group, const CellWeights& weights) {
-        const Cells cells(group.size, weight_hh.size[2]);
-        const Index direction = group.direction;
-        group.read(h0, cells.h), group.read(c0, cells.c);
-        for (Index step = 0; step < group.steps(); ++step) {
-          const Index running = group.running_at(step);
-          for (Index i = 0; i < running; ++i) cells.gates.set(i, gates.at(group.row(i, step), direction));
-          group.look_ahead(tape, step), group.look_ahead(output, step), group.look_ahead(gates, step + 1);
-          const auto tape_of = [&](Index i) { return keep_tape ? tape.at(group.row(i, step), direction) : nullptr; };
-          cells.step(weights, running, tape_of, step % 2);
-          for (Index i = 0; i < running; ++i) cells.h.get(i, output.at(group.row(i, step), direction));
-        }
-        group.write(cells.h, h), group.write(cells.c, c);
-      });
+  const auto walk = [&](const Group& group, const CellWeights& weights) {
+    const Cells cells(group.size, weight_hh.size[2]);
+    const Index direction = group.direction;
+    group.read(h0, cells.h);
+    group.read(c0, cells.c);
+    for (Index step = 0; step < group.steps(); ++step) {
+      const Index running = group.running_at(step);
+      for (Index i = 0; i < running; ++i) cells.gates.set(i, gates.at(group.row(i, step), direction));
+      group.look_ahead(tape, step);
+      group.look_ahead(output, step);
+      group.look_ahead(gates, step + 1);
+      const auto tape_of = [&](Index i) { return keep_tape ? tape.at(group.row(i, step), direction) : nullptr; };
+      cells.step(weights, running, tape_of, step % 2);
+      for (Index i = 0; i < running; ++i) cells.h.get(i, output.at(group.row(i, step), direction));
+    }
+    group.write(cells.h, h);
+    group.write(cells.c, c);
+  };
+  recurrence.pack_and_run(weight_hh, weight_ch, Pass::kForward, exact, walk);
 }
 
 void lstm_backward(In d_output, In d_h, In d_c, In tape, In weight_hh, In weight_ch, Ids starts, Ids lengths,
@@ -133,20 +142,24 @@ void lstm_backward(In d_output, In d_h, In d_c, In tape, In weight_hh, In weight
   const Index hidden = weight_hh.size[2];
   const Recurrence recurrence(starts, lengths, tape.size[0], bool(d_h));
   if (!dense) recurrence.zero_gaps({d_gates});
-  recurrence.each_group(
-      weight_hh, weight_ch, Pass::kBackward, exact, [&](const Group& group, const CellWeights& weights) {
-        const CellsBackward cells(group.size, hidden);
-        const Index direction = group.direction;
-        group.read(d_h, cells.d_h), group.read(d_c, cells.d_c);
-        for (Index step = group.steps() - 1; step >= 0; --step) {
-          const Index running = group.running_at(step);
-          for (Index i = 0; i < running; ++i) add(cells.d_h[i], d_output.at(group.row(i, step), direction), hidden);
-          group.look_ahead(d_gates, step), group.look_ahead(d_output, step - 1), group.look_ahead(tape, step - 1);
-          cells.step(weights, running, [&](Index i) { return tape.at(group.row(i, step), direction); });
-          for (Index i = 0; i < running; ++i) cells.d_gates.get(i, d_gates.at(group.row(i, step), direction));
-        }
-        group.write(cells.d_h, d_h0), group.write(cells.d_c, d_c0);
-      });
+  const auto walk = [&](const Group& group, const CellWeights& weights) {
+    const CellsBackward cells(group.size, hidden);
+    const Index direction = group.direction;
+    group.read(d_h, cells.d_h);
+    group.read(d_c, cells.d_c);
+    for (Index step = group.steps() - 1; step >= 0; --step) {
+      const Index running = group.running_at(step);
+      for (Index i = 0; i < running; ++i) add(cells.d_h[i], d_output.at(group.row(i, step), direction), hidden);
+      group.look_ahead(d_gates, step);
+      group.look_ahead(d_output, step - 1);
+      group.look_ahead(tape, step - 1);
+      cells.step(weights, running, [&](Index i) { return tape.at(group.row(i, step), direction); });
+      for (Index i = 0; i < running; ++i) cells.d_gates.get(i, d_gates.at(group.row(i, step), direction));
+    }
+    group.write(cells.d_h, d_h0);
+    group.write(cells.d_c, d_c0);
+  };
+  recurrence.pack_and_run(weight_hh, weight_ch, Pass::kBackward, exact, walk);
 }
 
 }  // namespace

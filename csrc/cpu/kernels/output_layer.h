@@ -36,7 +36,8 @@ class OutputLayer {
 
   OutputLayer(In weight, In bias, bool quantized)
       : weight_(weight), bias_(bias), slabs_(Split::at_most(words(), kSlab, kWide)) {
-    pack(quantized ? Format::kInt8 : words() >= kFewestEstimatedWords ? kEstimating : Format::kFloat32);
+    const Format unquantized = words() >= kFewestEstimatedWords ? kEstimating : Format::kFloat32;
+    pack(quantized ? Format::kInt8 : unquantized);
     // Features lie within [-1, 1]. Under huge weights the estimates would be too coarse for the normaliser.
     if (slack(std::sqrt(float(width()))) > kLargestSlack) pack(Format::kFloat32);
   }
@@ -54,11 +55,13 @@ class OutputLayer {
       for (Index i = 0; i < features.rows; ++i) {
         const float* logits = to.logits[i] + first;
         const Softmax part = format == Format::kInt8 ? Softmax::of<true>(logits, size) : Softmax::of(logits, size);
-        to.peaks[i][slab] = part.peak, to.totals[i][slab] = part.total;
+        to.peaks[i][slab] = part.peak;
+        to.totals[i][slab] = part.total;
       }
     });
   }
 
+  // Merges the slabs' softmaxes of hypothesis i, with its noticeable words in float32.
   Row normalise(const float* features, const Estimates& from, Index i) const {
     const float *peaks = from.peaks[i], *totals = from.totals[i];
     Vec sum{};
@@ -68,10 +71,12 @@ class OutputLayer {
     Row row{features, estimates, peaks, slack(std::sqrt(dot(features, features, width()))), peak, 0};
     if (row.slack > 0) {
       const float noticeable = peak + std::log(total * kNoticeableShare);
-      scan_words(
-          row, [=](float slab_peak) { return slab_peak < noticeable; },
-          [=](Index word, Index n) { return not_below(load(estimates + word, n), splat(noticeable)); },
-          [&](Index word) { total += std::exp(logit(row, word) - peak) - std::exp(estimates[word] - peak); });
+      const auto too_low = [=](float slab_peak) { return slab_peak < noticeable; };
+      const auto passing = [=](Index word, Index n) { return not_below(load(estimates + word, n), splat(noticeable)); };
+      const auto correct = [&](Index word) {
+        total += std::exp(logit(row, word) - peak) - std::exp(estimates[word] - peak);
+      };
+      scan_words(row, too_low, passing, correct);
     }
     row.log_total = std::log(total);
     return row;
@@ -83,9 +88,8 @@ class OutputLayer {
     for (Index slab = 0; slab < slabs_.parts(); ++slab) {
       if (too_low(row.slab_peaks[slab])) continue;
       const Index first = slabs_.first(slab);
-      scan(
-          slabs_.size(slab), [&](Index i, Index n) { return passing(first + i, n); },
-          [&](Index i) { visit(first + i); });
+      const auto passing_in_slab = [&](Index i, Index n) { return passing(first + i, n); };
+      scan(slabs_.size(slab), passing_in_slab, [&](Index i) { visit(first + i); });
     }
   }
 

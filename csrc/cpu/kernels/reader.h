@@ -118,7 +118,7 @@ class PackedReader : public Reader {
       starts[i] = text.sentence_start(i);
       lengths[i] = text.sentence_start(i + 1) - starts[i];
     }
-    return {{starts.data(), {count, 1, 1}}, {lengths.data(), {count, 1, 1}}, text.tokens.size[0], false};
+    return {ids_of(starts), ids_of(lengths), text.tokens.size[0], false};
   }
 
   // The inputs' share of the gates is half of an LSTM's products, and is the same wherever a word stands.
@@ -155,7 +155,8 @@ class PackedReader : public Reader {
                     Out of_clauses, Out meanings) const {
     const Index count = passage.clauses.size(), width = states.width() + size_;
     const Matrix focus(count, width), content(count, width);
-    focus.clear(), content.clear();
+    focus.clear();
+    content.clear();
     for (Index i = 0; i < count; ++i) {
       float total = 0;
       for (Index row = passage.clauses[i].first_row; row < passage.clauses[i].end_row; ++row) {

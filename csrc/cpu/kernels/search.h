@@ -59,11 +59,15 @@ struct Frontier {
   Owned<float> scores, h, c, context;
 
   void reshape_words(Index batch, Index width, Index length) {
-    tokens.reshape(batch, width, length), parents.reshape(batch, width), scores.reshape(batch, width);
+    tokens.reshape(batch, width, length);
+    parents.reshape(batch, width);
+    scores.reshape(batch, width);
   }
 
   void reshape_state(Index batch, Index width, Index hidden, Index context_size) {
-    h.reshape(batch, width, hidden), c.reshape(batch, width, hidden), context.reshape(batch, width, context_size);
+    h.reshape(batch, width, hidden);
+    c.reshape(batch, width, hidden);
+    context.reshape(batch, width, context_size);
   }
 };
 
@@ -104,7 +108,8 @@ class PackedSearch : public Search {
     const auto [batch, positions, context_size] = values.size;
     Frontier now, next;
     Frontier::Owned<float> attention, features, gate;
-    now.reshape_words(batch, 1, 1), now.reshape_state(batch, 1, hidden_, context_size);
+    now.reshape_words(batch, 1, 1);
+    now.reshape_state(batch, 1, hidden_, context_size);
     std::fill_n(now.tokens.data, batch, start);
     attention.reshape(batch, 1, positions);
     decoder.start(now.context, attention);
@@ -113,7 +118,8 @@ class PackedSearch : public Search {
       const std::vector<Index> live = rules.endings.live_rows(now.tokens);
       if (live.empty()) break;
       next.reshape_state(batch, width, hidden_, context_size);
-      attention.reshape(batch, width, positions), features.reshape(batch, width, output_->width());
+      attention.reshape(batch, width, positions);
+      features.reshape(batch, width, output_->width());
       if (readout_.copies()) gate.reshape(batch, width);
       decoder.advance(now.h, now.c, now.context, now.tokens, now.parents, next.h, next.c, next.context, attention);
       readout_.apply(live, next.h, next.context, features, gate);
@@ -125,8 +131,8 @@ class PackedSearch : public Search {
   }
 
   static void write(const Frontier& last, Index pad, OutIds tokens, Out scores) {
-    std::fill_n(tokens.data, tokens.size[0] * tokens.size[1] * tokens.size[2], pad);
-    std::fill_n(scores.data, scores.size[0] * scores.size[1], -kInfinity);
+    std::fill_n(tokens.data, tokens.count(), pad);
+    std::fill_n(scores.data, scores.count(), -kInfinity);
     for (Index b = 0; b < scores.size[0]; ++b) {
       std::copy_n(last.scores.at(b), last.scores.size[1], scores.at(b));
       for (Index beam = 0; beam < last.scores.size[1]; ++beam)

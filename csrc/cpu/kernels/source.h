@@ -10,10 +10,6 @@
 namespace opinsum {
 namespace {
 
-inline Index length_of(Ids lengths, Index row, Index size) {
-  return lengths ? std::clamp<Index>(lengths[row], 0, size) : size;
-}
-
 class Source {
  public:
   Source() = default;
@@ -70,7 +66,8 @@ class Source {
     float *exp_query = terms[0], *numerators = terms[1];
     each_vector(size, [&](Index a, Index n) {
       const Vec e = exp((Guarded ? 2.f : -2.f) * load(query + a, n)), weight = load(score_weight_ + a, n);
-      store(exp_query + a, e), store(numerators + a, Guarded ? weight : weight * e);
+      store(exp_query + a, e);
+      store(numerators + a, Guarded ? weight : weight * e);
     });
     // Two vectors of positions at a time share the query's loads.
     for (Index s = 0; s < keys_.rows; s += 2 * kLanes) {
@@ -91,7 +88,10 @@ class Source {
           sums[half] += ((w[a] * d1 + w[a + 1] * d0) * d23 + (w[a + 2] * d3 + w[a + 3] * d2) * d01) / (d01 * d23);
         }
       }
-      for (; a < size; ++a) sums[0] += w[a] / denominator(0, a), sums[1] += w[a] / denominator(1, a);
+      for (; a < size; ++a) {
+        sums[0] += w[a] / denominator(0, a);
+        sums[1] += w[a] / denominator(1, a);
+      }
       store(scores + s, weight_sum_ - 2.f * sums[0], keys_.rows - s);
       if (second > s) store(scores + second, weight_sum_ - 2.f * sums[1], keys_.rows - second);
     }

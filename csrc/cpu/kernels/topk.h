@@ -16,14 +16,12 @@ void topk(In logits, In beam_scores, Index k, Out scores, OutIds beams, OutIds t
     const float peak = softmax.peak, log_total = std::log(softmax.total);
     const auto score = [=](auto logit) { return logit - peak - log_total + beam_score; };
     if (score(peak) < best.floor()) return;
-    scan(
-        words, [&](Index i, Index n) { return not_below(score(load(x + i, n)), splat(best.floor())); },
-        [&](Index word) {
-          best.offer({score(x[word]), row % width * words + word});
-        });
+    const auto passing = [&](Index i, Index n) { return not_below(score(load(x + i, n)), splat(best.floor())); };
+    const auto offer = [&](Index word) { best.offer({score(x[word]), row % width * words + word}); };
+    scan(words, passing, offer);
   };
-  offer_rows(
-      batch * width, words, k, bests, [=](Index row) { return row / width; }, offer_row);
+  const auto source_of = [=](Index row) { return row / width; };
+  offer_rows(batch * width, words, k, bests, source_of, offer_row);
 
   for (Index b = 0, i = 0; b < batch; ++b) {
     for (const Candidate& candidate : bests[b].ranked()) {

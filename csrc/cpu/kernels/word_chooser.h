@@ -16,7 +16,7 @@ struct Bans {
   std::optional<Index> all_but;
 
   bool cover(Index word) const {
-    return word != all_but.value_or(word) || std::find(words.begin(), words.end(), word) != words.end();
+    return (all_but && word != *all_but) || std::find(words.begin(), words.end(), word) != words.end();
   }
 };
 
@@ -31,6 +31,7 @@ struct Rules {
     if (length < min_length) banned.push_back(endings.end);
     for (Index i = 0; i < length; ++i)
       if (said[i] >= 0 && said[i] < use_once.size[0] && use_once[said[i]]) banned.push_back(said[i]);
+    // Wherever the last words were said before, the word that followed them would complete a repeated n-gram.
     const Index prefix = no_repeat_ngram - 1;
     for (Index i = 0; prefix >= 0 && i < length - prefix; ++i)
       if (std::equal(said + i, said + i + prefix, said + length - prefix)) banned.push_back(said[i + prefix]);
@@ -80,8 +81,10 @@ struct Continuations {
     zero(copied, count);
     for (size_t s = 0; s < source.slots.size(); ++s) copied[source.slots[s]] += attention[s];
     scale(copied, std::exp(log_sigmoid(-gate)), count);
-    for (Index i = 0; i < count; ++i)
-      estimates[i] = row.estimates[source.words[i]], bonuses[i] = bonus[source.words[i]];
+    for (Index i = 0; i < count; ++i) {
+      estimates[i] = row.estimates[source.words[i]];
+      bonuses[i] = bonus[source.words[i]];
+    }
 
     // Probabilities are compared, to spare a logarithm. The margin covers what that rounds differently.
     const float margin = 1e-3f * (1 + std::abs(beam_score));
@@ -104,7 +107,8 @@ struct Continuations {
     const auto too_low = [&](float estimate) {
       return row.bound(estimate) + log_generating + highest_bonus + beam_score < best.floor();
     };
-    bans.all_but ? offer_unless_taken(*bans.all_but) : layer.scan_words(row, too_low, passing, offer_unless_taken);
+    if (bans.all_but) return offer_unless_taken(*bans.all_but);
+    layer.scan_words(row, too_low, passing, offer_unless_taken);
   }
 };
 
@@ -153,22 +157,27 @@ class PackedWordChooser : public WordChooser {
         if (copy_gate) next.offer_copied(sources_[b], attention.at(0, row), copy_gate[row]);
         next.offer_generated();
       };
-      offer_rows(
-          count, words, k, bests, [=](Index i) { return rows[i] / beams; }, offer_row);
+      const auto source_of = [=](Index i) { return rows[i] / beams; };
+      offer_rows(count, words, k, bests, source_of, offer_row);
     }
+    write(bests, tokens, next_tokens, next_scores, parents);
+  }
 
-    for (Index b = 0, row = 0; b < batch; ++b) {
+ private:
+  // A candidate's index is its parent's beam times the vocabulary, plus its word.
+  void write(const std::vector<Best>& bests, Ids tokens, OutIds next_tokens, Out next_scores, OutIds parents) const {
+    const Index words = layer_->words();
+    for (Index b = 0, row = 0; b < tokens.size[0]; ++b) {
       for (const Candidate& candidate : bests[b].ranked()) {
         next_scores[row] = candidate.score;
         parents[row] = candidate.index / words;
-        int64_t* last = std::copy_n(tokens.at(b, parents[row]), length + 1, next_tokens.at(0, row));
+        int64_t* last = std::copy_n(tokens.at(b, parents[row]), tokens.size[2], next_tokens.at(0, row));
         *last = candidate.score == -kInfinity ? rules_.endings.pad : candidate.index % words;
         ++row;
       }
     }
   }
 
- private:
   std::shared_ptr<const OutputLayer> layer_;
   Rules rules_;
   std::vector<SourceWords> sources_;

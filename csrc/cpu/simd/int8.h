@@ -169,8 +169,12 @@ inline void encode_int8_weights(float* to, const float* row, Index depth) {
     const Index count = std::min(kRun, lanes - first);
     const int8_t* bytes = reinterpret_cast<const int8_t*>(integers[0] + first);
     uint32_t low = 0, high = 0;
-    for (Index k = 0; k < 4 * count; k += 4) low -= bytes[k] + bytes[k + 1], high -= bytes[k + 2] + bytes[k + 3];
-    low *= kActivationOffset, high *= kActivationOffset;
+    for (Index k = 0; k < 4 * count; k += 4) {
+      low -= bytes[k] + bytes[k + 1];
+      high -= bytes[k + 2] + bytes[k + 3];
+    }
+    low *= kActivationOffset;
+    high *= kActivationOffset;
     const uint32_t start = kShortSums ? (low & 0xffff) | high << 16 : low + high;
     std::memcpy(to, &start, sizeof start);
     std::memcpy(to + 1, bytes, 4 * count);

@@ -51,19 +51,26 @@ class RegisterTile {
                                                 const Destination& to, Lookahead& ahead) {
     RegisterTile tile(left, a, panel);
     Sums sums = {};
+    const Index depth = a.depth - is_fixed_point(F);  // the last lane is then the row's unit
     if constexpr (F == Format::kInt8) {
-      kShortSums ? tile.add_runs(sums, a.depth - 1, ahead) : (tile.start(sums), tile.add(sums, a.depth - 1, ahead));
+      if constexpr (kShortSums) {
+        tile.add_runs(sums, depth, ahead);
+      } else {
+        tile.start(sums);
+        tile.add(sums, depth, ahead);
+      }
       // Its sums are quick, so the branches of a general ending would count.
       if (columns == Vectors * kLanes && to.addend) return tile.finish(sums, kLanes, to, true);
     } else {
       each_cell([&](int r, int v) { __builtin_prefetch(to.data + r * to.stride + v * kLanes + kLanes - 1, 1); });
-      tile.add(sums, a.depth - is_fixed_point(F), ahead);
+      tile.add(sums, depth, ahead);
     }
     tile.finish(sums, columns - (Vectors - 1) * kLanes, to, to.addend);
   }
 
  private:
   using Sums = std::conditional_t<is_fixed_point(F), Ints, Vec>[Rows][Vectors];
+  static constexpr Index kFloatsAhead = 512;
   static constexpr Index kPanelStep = std::min(Vectors, kPanelVectors) * kLanes;
 
   RegisterTile(const float* left, const View& a, const float* panel)
@@ -91,7 +98,9 @@ class RegisterTile {
 #pragma GCC unroll 8
     for (int v = 0; v < Vectors; ++v) rights[v] = right(v);
     each_cell([&](int r, int v) { sums[r][v] = multiply_add<F>(sums[r][v], splat(left(r)), rights[v]); });
-    left_ += depth_stride_, lower_left_ += depth_stride_, panel_ += kPanelStep;
+    left_ += depth_stride_;
+    lower_left_ += depth_stride_;
+    panel_ += kPanelStep;
   }
 
   void add(Sums& sums, Index depth, Lookahead& ahead) {
@@ -103,9 +112,15 @@ class RegisterTile {
       step(sums);
       step(sums);
     }
-    for (Index k = 2 * fetches; k < depth; ++k) step(sums);
+#pragma GCC unroll 2
+    for (Index k = 2 * fetches; k < depth; ++k) {
+      // The processor's own prefetching falls behind on weights that come from beyond the core's cache.
+      if (!is_fixed_point(F)) __builtin_prefetch(panel_ + kFloatsAhead);
+      step(sums);
+    }
   }
 
+  // In int8, a run of lanes starts from a value that is kept with the weights: see int8.h.
   void start(Sums& sums) {
     each_cell([&](int r, int v) { sums[r][v] = Ints(right(v)); });
     panel_ += kPanelStep;
@@ -127,6 +142,7 @@ class RegisterTile {
     if (depth) add_run(depth);
   }
 
+  // `last_count` lanes of the last vector are within the result.
   void finish(const Sums& sums, Index last_count, const Destination out, bool adding) const {
     Vec units[Vectors], unit;
     each_cell([&](int r, int v) {
@@ -171,18 +187,34 @@ inline Tile tile_for(Format format, Index rows, Index columns) {
   return kTiles<Format::kFloat32>[shape];
 }
 
+// A product's columns, cut into the widths of its tiles. A lone row takes wide strips for as long as they fit.
+class Strips {
+ public:
+  Strips(Index rows, Index columns) : columns_(columns), wide_(rows == 1 ? columns / kWide : 0) {}
+
+  Index count() const { return wide_ + ceil_div(columns_ - wide_ * kWide, kPanel); }
+  Index first(Index strip) const { return strip < wide_ ? strip * kWide : wide_ * kWide + (strip - wide_) * kPanel; }
+  Index size(Index strip) const { return strip < wide_ ? kWide : std::min<Index>(kPanel, columns_ - first(strip)); }
+
+ private:
+  Index columns_, wide_;
+};
+
 // `a` is already in b's format. Weights that are read again and again, and overflow a cache, should be read `backwards`
-// every other time: what was read last is still there.
+// every other time: what was read last is still there. Only one of so many `shares` of the columns is done.
 inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& ahead, bool backwards = false,
                            Index share = 0, Index shares = 1) {
+  // The rows are dealt evenly, since a tile of one or two would wait on its own sums.
   const Index tiles = ceil_div(a.rows, kTileRows), shorter = a.rows / tiles, taller_tiles = a.rows % tiles;
-  const Index wide = a.rows == 1 ? b.rows() / kWide : 0, strips = wide + ceil_div(b.rows() - wide * kWide, kPanel);
-  const Index first = shares > 1 ? strips * share / shares : 0,
-              end = shares > 1 ? strips * (share + 1) / shares : strips;
+  const Strips strips(a.rows, b.rows());
+  Index first = 0, end = strips.count();
+  if (shares > 1) {  // a small step would feel the divisions
+    first = strips.count() * share / shares;
+    end = strips.count() * (share + 1) / shares;
+  }
   for (Index i = first; i < end; ++i) {
     const Index strip = backwards ? first + end - 1 - i : i;
-    const Index column = strip * kPanel + std::min(strip, wide) * (kWide - kPanel);
-    const Index columns = strip < wide ? kWide : std::min<Index>(kPanel, b.rows() - column);
+    const Index column = strips.first(strip), columns = strips.size(strip);
     const Tile shorter_tile = tile_for(b.format(), shorter, columns);
     const Tile taller_tile = taller_tiles ? tile_for(b.format(), shorter + 1, columns) : nullptr;
     const float* panel = b.panel_from(column);
@@ -191,7 +223,9 @@ inline void multiply_block(View a, const Packed& b, Destination to, Lookahead& a
     for (Index tile = 0; tile < tiles; ++tile) {
       const Index rows = shorter + (tile < taller_tiles);
       (rows > shorter ? taller_tile : shorter_tile)(left, a, panel, columns, out, ahead);
-      left += rows * a.row_stride, out.data += rows * out.stride, out.addend += rows * out.addend_stride;
+      left += rows * a.row_stride;
+      out.data += rows * out.stride;
+      out.addend += rows * out.addend_stride;
     }
   }
 }

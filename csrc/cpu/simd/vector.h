@@ -117,11 +117,17 @@ inline Vec shuffle(Vec a, Vec b) {
 #endif
 }
 
-// Pieces of `Width` lanes from a and from b by turns, within each `Span` of lanes, from the span's lane `First` on.
+// Within each `span` of lanes, pieces of `width` lanes come from a and from b by turns, from the span's lane `first`
+// on.
+constexpr int interleaved_lane(int lane, int first, int width, int span) {
+  const int span_start = lane / span * span, piece = lane % span / width;
+  const int operand = piece % 2, piece_of_operand = piece / 2;
+  return operand * kLanes + span_start + first + piece_of_operand * width + lane % width;
+}
+
 template <int First, int Width = 1, int Span = kLanes, int... I>
 inline Vec interleave(Vec a, Vec b, std::integer_sequence<int, I...>) {
-  return shuffle<(I / Span * Span + First + I % Span / (2 * Width) * Width + I % Width + I / Width % 2 * kLanes)...>(a,
-                                                                                                                     b);
+  return shuffle<interleaved_lane(I, First, Width, Span)...>(a, b);
 }
 
 template <int First, int... I>

@@ -23,6 +23,7 @@ loss_backward = _cpu.loss_backward
 topk = _cpu.topk
 adagrad_rows = _cpu.adagrad_rows
 Layer = layer.Layer
+fingerprint = layer.fingerprint
 Reader = reader.Reader
 BeamDecoder = search.BeamDecoder
 WordChooser = search.WordChooser

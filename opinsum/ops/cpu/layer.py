@@ -12,6 +12,11 @@ def floats(tensor: Tensor | None) -> Tensor | None:
     return None if tensor is None else tensor.float().contiguous()
 
 
+def fingerprint(weights: Sequence[Tensor]) -> tuple[str, list[int]]:
+    """Changes with the weights' values, and with the instruction set that would pack them."""
+    return _cpu.instruction_set(), _cpu.checksums([floats(x) for x in weights])
+
+
 class Layer:
     """Packs a copy of each direction's weight_ih, weight_hh, weight_ch, bias_ih and bias_hh."""
 
