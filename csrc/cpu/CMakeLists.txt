@@ -11,6 +11,9 @@ function(add_instruction_set name)
   add_library(${name} OBJECT kernels.cpp)
   target_compile_definitions(${name} PRIVATE OPINSUM_KERNELS=${name}_kernels)
   target_compile_options(${name} PRIVATE ${ARGN})
+  if(DEFINED ENV{OPINSUM_UNOPTIMISED})  # for checking the packaging: it builds in a third of the time, and runs slowly
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
   target_link_libraries(_cpu PRIVATE ${name})
 endfunction()
 
