@@ -2,13 +2,12 @@
 
 import os
 import statistics
-import time
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import torch
+from peak import clock, floor, seconds
 
 from opinsum.ops import card
 
@@ -28,18 +27,6 @@ HEADLINE_CONTENDERS = {"fused", "fused+graph", "eager", "eager+graph", "nn.LSTM"
 COMPILED_IN_HEADLINE = {"test_attention", "test_topk"}
 
 _ours = {}  # the best median so far of each piece of work
-
-
-def clock():
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-    return time.perf_counter()
-
-
-def seconds(run):
-    start = clock()
-    run()
-    return clock() - start
 
 
 def repeat(run, count):
@@ -62,21 +49,6 @@ def graphed(run):
         return result
 
     return replay
-
-
-@cache
-def ceilings(device):
-    """Measured bytes and float32 operations a second. On a GPU a float32 product costs three 16-bit ones."""
-    block = torch.randn(2**28 if device == "cuda" else 2**25, device=device)
-    copy = torch.empty_like(block)
-    bandwidth = 2 * block.nbytes / min(seconds(lambda: copy.copy_(block)) for _ in range(5))
-    if device == "cuda":
-        size, cost = 8192, 3
-        a = torch.randn(size, size, device=device, dtype=torch.float16)
-    else:
-        size, cost = 2048, 1
-        a = torch.randn(size, size).to_mkldnn()
-    return bandwidth, 2 * size**3 / cost / min(seconds(lambda: torch.nn.functional.linear(a, a)) for _ in range(5))
 
 
 def pytest_addoption(parser):
@@ -158,8 +130,7 @@ def measure(request):
         if benchmark and benchmark.disabled:
             return
         if benchmark and (operations or traffic):
-            bandwidth, rate = ceilings(device)
-            info["floor"] = max(operations / rate, traffic / bandwidth)
+            info["floor"] = floor(device, operations, traffic)
         if on_gpu or "compile" in contender or once < 1:  # otherwise the checked run has warmed it up
             once = seconds(run)
             once = seconds(run) if once < 0.2 else once

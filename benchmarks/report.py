@@ -16,6 +16,7 @@ COLUMNS = [
     "× eager",
     "× best",
     "Of peak",
+    "ONNX Runtime, of peak",
     "Error, ours / rival's",
     "Peak MB, ours / eager's",
 ]
@@ -40,6 +41,10 @@ def duration(result):
     return f"{seconds(result) / size:.3g} {unit}"
 
 
+def share_of_peak(result):
+    return f"{result['floor'] / seconds(result):.0%}" if "floor" in result else ""
+
+
 def fastest(results):
     """-> ours and the rivals', or None. On a GPU either may be a graph."""
     ours, rivals = ([r for name, r in results.items() if name.startswith("fused") == side] for side in (True, False))
@@ -57,7 +62,8 @@ def row(work, results):
         f"{duration(best)}, {best['contender']}" if best else "",
         f"{seconds(eager) / seconds(plain):.1f}" if eager else "",
         f"{seconds(best) / seconds(ours):.1f}" if best else "",
-        f"{ours['floor'] / seconds(ours):.0%}" if "floor" in ours else "",
+        share_of_peak(ours),
+        share_of_peak(results.get("ONNX Runtime", {})),
         " / ".join(f"{result['error']:.1%}" for result in (ours, best) if result and "error" in result),
         " / ".join(peaks),
     ]

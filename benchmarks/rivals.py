@@ -118,9 +118,20 @@ class Model(nn.Module):
             sizes = model.encoder.input_size, model.encoder.hidden_size
             self.library_encoder = nn.LSTM(*sizes, batch_first=True, bidirectional=True).to(model.output_bias.device)
 
-    def trained_parameters(self):
-        unused = set(self.model.encoder.parameters()) if self.library_encoder else set()
-        return [parameter for parameter in self.parameters() if parameter not in unused]
+    def optimizer(self, rate):
+        """Fused Adagrad. On a CPU, embeddings that are only looked up take sparse gradients, which it cannot fuse.
+
+        A GPU updates the whole of them quickly, and could not record a sparse step in a graph.
+        """
+        model = self.model
+        is_sparse = model.output is not None and model.output_bias.is_cpu
+        embeddings = {model.source_embedding, model.target_embedding} if is_sparse else set()
+        for embedding in embeddings:
+            embedding.sparse = True
+        sparse = {embedding.weight for embedding in embeddings}
+        unused = set(model.encoder.parameters()) if self.library_encoder else set()
+        dense = [parameter for parameter in self.parameters() if parameter not in sparse | unused]
+        return torch.optim.Adagrad([{"params": dense, "fused": True}, {"params": list(sparse)}], rate)
 
     def loss(self, batch, target):
         word_gates, step, state = self._start(batch, 1)

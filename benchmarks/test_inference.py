@@ -53,13 +53,6 @@ def test_inference(measure, benchmark, precision, peephole, sizes, contender):
 
     kind = f"Inference, {precision}, {peephole}"
     benchmark.extra_info["family"] = f"{kind}, {'tuned' if sizes in TUNED else 'unseen'} sizes"
-    operations = 16 * batch * steps * hidden * (size + hidden)
-    # An instruction multiplies four bytes in the room of one float.
-    measure(
-        f"{kind}, {size} to {hidden}, B {batch}, S {steps}",
-        "cpu",
-        contender,
-        run,
-        check,
-        operations / (4 if int8 else 1),
-    )
+    # The first step has no state to multiply.
+    operations = {precision: 16 * batch * hidden * (steps * size + (steps - 1) * hidden)}
+    measure(f"{kind}, {size} to {hidden}, B {batch}, S {steps}", "cpu", contender, run, check, operations)

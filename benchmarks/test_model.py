@@ -50,12 +50,14 @@ def describe(work, name, batch, size):
 
 
 def multiplications(model, lengths, steps):
-    """Of a forward pass, with `steps` decoder steps for each source."""
+    """Of a forward pass, with `steps` decoder steps for each source: those of the output layer, and the rest."""
     attention, hidden = model.query.weight.shape
     encoder = sum(p.numel() for p in model.encoder.parameters()) + model.key.weight.numel()
-    output = model.output.weight.numel() if model.output else (model.vocab_size + 3 * hidden) * model.embed_size
-    decoder = sum(p.numel() for p in model.decoder.parameters()) + attention * hidden + output
-    return int(lengths.sum()) * (encoder + steps * (attention + 2 * hidden)) + len(lengths) * steps * decoder
+    output = model.output.weight.numel() if model.output else model.vocab_size * model.embed_size
+    readout = model.readout.weight.numel() if model.readout else 0
+    decoder = sum(p.numel() for p in model.decoder.parameters()) + attention * hidden + readout
+    reading = int(lengths.sum()) * (encoder + steps * (attention + 2 * hidden))
+    return len(lengths) * steps * output, reading + len(lengths) * steps * decoder
 
 
 def checker(contender, want, tolerance):
@@ -80,7 +82,7 @@ def test_training_step(measure, device, sizes, contender):
         rivals.Model(model, contender),
         rivals.Batch(source, lengths, features),
     )
-    optimizer = None if contender == "fused" else torch.optim.Adagrad(rival.trained_parameters(), 1e-4, fused=True)
+    optimizer = None if contender == "fused" else rival.optimizer(1e-4)
 
     def run():
         with torch.autocast(device, torch.bfloat16, bool(precision)):
@@ -93,7 +95,7 @@ def test_training_step(measure, device, sizes, contender):
         return loss.detach()
 
     work = describe(" in ".join(["Training step", *precision]), name, batch, size)
-    operations = 0 if precision else 6 * multiplications(model, lengths, WORDS + 1)
+    operations = 0 if precision else 6 * sum(multiplications(model, lengths, WORDS + 1))
     measure(work, device, contender, run, checker(contender, want, 1e-2 if precision else 2e-5), operations)
 
 
@@ -106,7 +108,8 @@ def test_training_step(measure, device, sizes, contender):
 def test_decode(measure, device, sizes, contender):
     model, reference, (source, lengths, features), _ = prepare(*sizes, device)
     beam, length = BEAMS[sizes[0]], WORDS - 1  # and the end
-    want = reference.generate(source, lengths, beam, length, length, source_features=features).scores[0, 0]
+    first = None if features is None else features[:1]
+    want = reference.generate(source[:1], lengths[:1], beam, length, length, source_features=first).scores[0, 0]
     rival, prepared = rivals.Model(model, contender), rivals.Batch(source, lengths, features)
 
     def run():
@@ -115,7 +118,8 @@ def test_decode(measure, device, sizes, contender):
         return rival.search(prepared, beam, length)
 
     check = checker(contender, want, 2e-5)
-    operations = 2 * multiplications(model, lengths, beam * WORDS)
+    output, rest = multiplications(model, lengths, 1 + beam * length)  # the first step has one hypothesis
+    operations = {"estimate": 2 * output, "float32": 2 * rest} if device == "cpu" else 2 * (output + rest)
     measure(describe("Decode", *sizes), device, contender, run, lambda scores: check(scores[0].max()), operations)
 
 

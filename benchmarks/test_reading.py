@@ -1,5 +1,7 @@
 """The reader beside all-MiniLM-L6-v2, from text to vectors, on reviews of a domain that the reader never met."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from teachers import MiniLM
@@ -28,6 +30,19 @@ def has_vectors(count):
     return check
 
 
+def operations(network, clauses, precision):
+    """Of its products. A word's share of the gates counts once, and the heads' last layers are always float32."""
+    words, tokens, steps = len(clauses.words), len(clauses.tokens), len(clauses.tokens) - len(clauses.sizes)
+    lstm, on_token, on_clause = network.lstm, network.on_token, network.on_clause
+    counts = Counter(float32=2 * (tokens * on_token[-1].weight.numel() + len(clauses) * on_clause[-1].weight.numel()))
+    counts[precision] += 2 * (
+        2 * (words * lstm.weight_ih_l0.numel() + steps * lstm.weight_hh_l0.numel())
+        + tokens * on_token[0].weight.numel()
+        + len(clauses) * (on_clause[0].weight.numel() + network.meaning.weight.numel())
+    )
+    return counts
+
+
 @pytest.mark.parametrize("precision", ["int8", "float32"])
 @pytest.mark.parametrize("given", ["clauses", "sentences"])
 @pytest.mark.parametrize("contender", ["fused", "MiniLM"])
@@ -46,4 +61,13 @@ def test_reading(measure, sentences, precision, given, contender):
         own = Clauses.of(sentences)
         return reader.read(own, reader.word_vectors(own.words)).meaning
 
-    measure(work, "cpu", contender, read, has_vectors(len(clauses)))
+    measure(work, "cpu", contender, read, has_vectors(len(clauses)), operations(reader.network, clauses, precision))
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_network(measure, sentences, precision):
+    """The reader without the cutting of text into words and pieces."""
+    reader, clauses = Reader.load(int8=precision == "int8"), Clauses.of(sentences)
+    vectors, count = reader.word_vectors(clauses.words), operations(reader.network, clauses, precision)
+    work = f"Reading {REVIEWS:,} reviews, {precision}, from word vectors on"
+    measure(work, "cpu", "fused", lambda: reader.read(clauses, vectors).meaning, has_vectors(len(clauses)), count)
