@@ -30,6 +30,8 @@ from opinsum.writing.from_points.standing import network_signs, sentence_signs, 
 TRAINING_DEBATES = 450
 LEAST_DEBATES = 4  # that use a root or show a sign, for it to be stored
 KEY_WORD_FREEDOM, SIGN_FREEDOM = 0.02, 0.12  # the inverse of each model's penalty on its weights
+# These signs name a fault outright, so their weights are held back less than those of the many weak ones.
+EMPHASIS = dict.fromkeys(["no main clause", "unexplained", "points late", "headline", "run on", "past", "reports"], 4)
 SHORT = "short argument"
 
 Subjects = dict[str, tuple[Cluster, ReadReviews]]
@@ -133,11 +135,11 @@ def fit_signs(subjects: Subjects, network: PointNetwork) -> dict[str, float]:
         if debates >= LEAST_DEBATES and ("word " not in sign or sign.split()[-1] in common)
     }
     columns = DictVectorizer()
-    table = columns.fit_transform([dict.fromkeys(signs & kept, 1) for _, signs, _ in signed])
+    table = columns.fit_transform([{sign: EMPHASIS.get(sign, 1) for sign in signs & kept} for _, signs, _ in signed])
     fitted = LogisticRegression(C=SIGN_FREEDOM, fit_intercept=False, max_iter=300)
     fitted.fit(table, [stands for *_, stands in signed])
-    weights = zip(columns.feature_names_, fitted.coef_[0].round(2).tolist(), strict=True)
-    return {sign: weight for sign, weight in weights if weight and sign != SHORT}
+    weights = zip(columns.feature_names_, fitted.coef_[0].tolist(), strict=True)
+    return {sign: round(weight * EMPHASIS.get(sign, 1), 2) for sign, weight in weights if sign != SHORT}
 
 
 def fit(data: Path, network: PointNetwork, output_folder: Path) -> None:

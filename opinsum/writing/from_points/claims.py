@@ -21,7 +21,7 @@ from opinsum.writing.from_points.standing import network_signs, sentence_signs, 
 SHORTENED, COMPARED, LONGEST_ARGUMENT = 3, 40, 56  # arguments; arguments; tokens
 _MOST_CUTS = 40  # of a set; only those with the best words are examined
 _PADDING = 3  # content words; it stands for the length of a person's claim in the F1
-_SENSE_WEIGHT = 0.7  # the power of the chance that a cut stands alone, by which its content is multiplied
+_SENSE_WEIGHT = 1.2  # the power of the chance that a cut stands alone, by which its content is multiplied
 _NAME_LENGTH = 11  # tokens; three names of points must fit in one sentence
 _SAMPLE, _LEAST_NOVELTY = 120, 0.05  # the sentences that show which words a whole debate uses
 

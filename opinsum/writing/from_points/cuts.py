@@ -55,7 +55,7 @@ _FIRST_HALVES = {("not", "only"), ("not", "just"), ("not", "merely"), ("not", "s
 _CONTRASTS = word_set("but yet ;")
 _PAUSES = STOPS | _JOINTS
 _NO_OPENERS = _JOINTS | word_set("which who or of that")
-_NO_CLOSERS = _NO_OPENERS | AUXILIARIES | word_set("a an the even just only both either not to")
+_NO_CLOSERS = _NO_OPENERS | AUXILIARIES | word_set("a an the even just only both either not to then")
 _ADDITIONS = word_set("( and but because so while whilst although though as by rather thereby especially")
 _AFTERTHOUGHTS = (_ADDITIONS | word_set("which since yet such with particularly like not often even due")) - {"and"}
 

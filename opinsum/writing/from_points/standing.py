@@ -1,6 +1,7 @@
 """The signs by which a linear model tells whether a cut makes sense alone."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ _PRONOUNS = {  # and the tags of what each can stand for
     **dict.fromkeys(["he", "his", "him", "she", "her"], (Tag.NOUN, Tag.NAME)),
 }
 _VAGUE = word_set("here there other others another so both same then latter above more less better even")
+_SUBORDINATE_CLAUSE = re.compile(r"S[^VS]*V(?:,?&V)*")  # in an outline
 _TAG_NAMES = [tag.name for tag in Tag]
 _LOG_STEP, _MOST_STEPS = 1.5, 4
 
@@ -89,8 +91,8 @@ def _structure(outline: str) -> Iterator[str]:
         yield "open conjunction"
     if "VV" in outline.replace("V,V", "VV") and "S" not in outline:
         yield "run on"
-    if outline[0] == "S" and main_verbs < 1:
-        yield "subordinate"
+    if "V" not in _SUBORDINATE_CLAUSE.sub("", outline):
+        yield "no main clause"
 
 
 def _wording(cut: Cut, shapes: list[str]) -> Iterator[str]:
