@@ -19,7 +19,8 @@ def short_title(title: str) -> str:
 
 def mask_title(text: str, title: str) -> str:
     for spelling in _spellings(title) if text.strip() else ():
-        text = text.replace(f" {spelling} ", f" {TITLE_MARK} ")
+        if spelling in text:  # most are not, and a search that ends in a space is slow
+            text = text.replace(f" {spelling} ", f" {TITLE_MARK} ")
     for quote in "\"'":
         if f"{quote} {TITLE_MARK}" in text:
             for inside in (TITLE_MARK, f"{TITLE_MARK} ,", f"{TITLE_MARK} ."):

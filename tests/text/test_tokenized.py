@@ -4,6 +4,7 @@ import pytest
 from opinsum import Cluster
 from opinsum.special_ids import TITLE, UNKNOWN
 from opinsum.text import TokenizedCorpus, Vocabulary
+from opinsum.text.reviews import distinct_reviews
 from opinsum.text.vocabulary import MERGED
 from opinsum.text.words import TITLE_MARK
 from opinsum.writing.abstractive.folder import film_rules
@@ -111,3 +112,15 @@ def test_extending_keeps_ids_and_adds_only_widespread_words():
     base = Vocabulary.build(corpus_of("a fine film"), 200)
     corpus = TokenizedCorpus.from_clusters([Cluster(["a fine kettle"])] * 40 + [Cluster(["a spout"])])
     assert base.extend(corpus, 500).words == [*base.words, "kettle"]
+
+
+@pytest.mark.parametrize("whole_units", [False, True])
+def test_sentences_that_the_reader_split_give_the_same_corpus(whole_units):
+    footer = "This review is the opinion of one member of our own site."
+    units = ["Great.", "GREAT.", "It ran, " * 60 + "and ran.", *(f"<b>Take {n}.</b> {footer}" for n in range(4))]
+    split = {units[review.units[0]]: review.uncut for review in distinct_reviews(units)}
+    reused, fresh = (
+        TokenizedCorpus.from_clusters([Cluster(units)], whole_units=whole_units, already_split=known).units
+        for known in (split, None)
+    )
+    assert (reused.text.tolist(), reused.origin.tolist()) == (fresh.text.tolist(), fresh.origin.tolist())
