@@ -1,8 +1,6 @@
 """What is particular to one kind of subject, such as films. It is data, saved with the model that needs it."""
 
-import re
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from opinsum.text.sentences import Sentences
@@ -37,12 +35,12 @@ class SubjectRules:
     never_names: str = ""  # job titles, which take a capital before a name
     claims: str = "best worst finest greatest year years"  # someone always says these, so they need many voices
     stock: str = "enough live up as"  # a network uses these when it has nothing to say
-    faults: list[str] = field(default_factory=list)  # patterns over a vocabulary's words; a group is the word at fault
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "SubjectRules":
         roles = ("maker", "chief_maker", "performer")
         fields: dict[str, Any] = {name: Cues(**value) if name in roles else value for name, value in stored.items()}
+        fields.pop("faults", None)  # patterns for refused phrases, which some models of format 2 hold
         return cls(**fields)
 
     def fitted_to(self, sentences: Sentences) -> "SubjectRules":
@@ -50,6 +48,7 @@ class SubjectRules:
         is_same_subject = sentences.among(self.marks.split()).sum() > LEAST_MARKED * len(sentences)
         return self if is_same_subject else replace(self, marks="", rival_marks="", topics="")
 
-    @cached_property
-    def fault_pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join([r"\ban? ((?:best|worst|finest)\b\S*)", *self.faults]))
+    @property
+    def roles(self) -> tuple[Cues, ...]:
+        """The roles that a sentence must not confuse."""
+        return self.chief_maker, self.performer

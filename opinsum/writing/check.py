@@ -1,139 +1,288 @@
-"""The check on a sentence that was written from reviews: the reader reads it, and the reviews must bear it out.
+"""The check on a sentence that was written from reviews: whatever it joins, they join too, and on the same side.
 
-Whatever it says of a thing or a person, the reviews say of that same thing or person, and on the same side.
+An adjective that they do not bear out gives way to one of theirs, or is cut. So is a phrase that can be spared.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from opinsum.points import Consensus
-from opinsum.points.phrases import DESCRIBING, NOUNS, VERDICTS
+from opinsum.points.phrases import VERDICTS
 from opinsum.reading import Reader, ReadReviews, read_subjects
 from opinsum.reading.network import Tag
 from opinsum.text.clauses import WORD
 from opinsum.text.reviews import Review
-from opinsum.text.words import is_content, root
+from opinsum.text.words import TITLE_MARK, is_content, root
+from opinsum.writing.outline import POSSESSIVES, Branch, Link, Member, Phrase, is_name, left_out, outline
+from opinsum.writing.witnesses import ABSENCE, Witnesses
+
+_BOUND = 0.35  # of a word's uses: if so many have one word next, it makes no sense without that word
+_ALIKE = 0.55  # the cosine above which two words say the same: "funny" and "comedy" have 0.58
+_ASIDES = frozenset({",", "with", "that", "which", "who", "and", "despite", "thanks"})
+_TURNS = frozenset({"but", "yet", "."})
 
 
 class Checked(NamedTuple):
-    """The first hypothesis that passed, if any; and the words at fault in the very first."""
-
-    text: str
-    faults: list[str]
-
-
-class Join(NamedTuple):
-    """A describing word, the noun that it is said of ("" for the subject itself), and whose that is, if anyone's."""
-
-    word: str
-    noun: str
-    person: str
-    side: int
-    is_negated: bool
+    words: list[str]  # as mended; none if the sentence cannot be
+    faults: list[str]  # the words that the reviews do not bear out
+    score: float  # the log-odds that the sentence, as it came, is praise
 
 
-def first_true(reader: Reader, subjects: Sequence[Consensus], hypotheses: Sequence[Iterator[str]]) -> list[Checked]:
-    """The subjects' hypotheses are read a round at a time."""
-    backing = [_Backing(subject) for subject in subjects]
-    results, pending = [Checked("", [])] * len(subjects), list(range(len(subjects)))
-    while offered := {place: text for place in pending if (text := next(hypotheses[place], ""))}:
-        readings = read_subjects(reader, [[Review([text], [0], False)] for text in offered.values()])
-        pending = []
-        for (place, text), read in zip(offered.items(), readings, strict=True):
-            subject = subjects[place]
-            faults = backing[place].faults(read)
-            if not faults and (not subject.sure_majority or subject.sure_majority * read.scores[0] > 0):
-                results[place] = Checked(text, [])
+def check(
+    reader: Reader, witnesses: Sequence[Witnesses], sentences: Sequence[Sequence[list[str]]]
+) -> Iterator[list[Checked]]:
+    """Each subject's sentences, all read in one go. Their words are as `outline` takes them."""
+    # Two spaces keep the reader from joining two words into one token.
+    texts = [[Review(["  ".join(map(_token, words))], [0], False) for words in own] for own in sentences]
+    for reviews, own, read in zip(witnesses, sentences, read_subjects(reader, texts), strict=True):
+        yield [_Sentence(reviews, words, read, number).checked() for number, words in enumerate(own)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _token(word: str) -> str:
+    """The one token of the reader's that stands for a word: of a full name, the surname."""
+    parts = WORD.findall("this" if word == TITLE_MARK else word)
+    return next((part for part in reversed(parts) if part[0].isalnum()), word[0])
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+
+
+class _Sentence:
+    """Numbers are places in `words`. Each `_keeps` method says whether a part can stay, and mends what is inside it."""
+
+    def __init__(self, reviews: Witnesses, words: list[str], read: ReadReviews, number: int) -> None:
+        span = slice(*read.clauses.sentence_starts[number : number + 2].tolist())
+        clauses = slice(*read.clauses.first_clauses[number : number + 2].tolist())
+        self.reviews, self.words, self.score = reviews, list(words), float(np.nan_to_num(read.scores[number]))
+        self.small, self.tags, self.negated = read.small_words[span], read.tags[span], read.negated[span]
+        self.sides = np.repeat(read.clause_sides[clauses], read.clauses.lengths[clauses]).tolist()
+        self.vectors = _unit(read.word_vectors[read.clauses.tokens[span]])
+        self.cut: set[int] = set()
+        self.faults: list[str] = []
+
+    def checked(self) -> Checked:
+        last = None
+        for branch in outline(self.words, self.tags):
+            if "despite" in branch.lead:  # what a sentence concedes is on the other side from the sentence
+                self.sides[branch.start : branch.span.stop] = [-int(np.sign(self.score))] * len(branch.span)
+            if self._keeps_branch(branch, None, branch):
+                last = branch
+            elif self._is_aside(branch):
+                self.cut.update(range(branch.start, branch.span.stop + (branch.start == 0)))
             else:
-                results[place] = Checked("", results[place].faults or faults)
-                pending.append(place)
-    return results
+                return Checked([], self.faults, self.score)
+        is_gutted = self.cut and last and last.link == Link.IDENTITY and not self._judges(last.phrases[0])
+        words = [word for at, word in enumerate(self.words) if at not in self.cut and not is_gutted]
+        return Checked(words, self.faults, self.score)
 
+    def _judges(self, phrase: Phrase) -> bool:
+        """Whether more is left of a phrase than "is a comedy"."""
+        kept = [member.start for member in phrase.modifiers if member.start not in self.cut]
+        return any(self.reviews.use_as_opinion(self.small[at]) for at in kept)
 
-def joins(read: ReadReviews, title: set[str]) -> Iterator[Join]:
-    """What one sentence says of what. The first noun that follows "is" is the subject under another name."""
-    words, tags, written = read.small_words, read.tags, read.clauses.spell(0, len(read.tags))
-    is_own = [root(word) in title for word in words]
-    is_name = [at > 0 and written[at][0].isupper() and not is_own[at] for at in range(len(words))] + [False]
-    is_noun = [(tag in NOUNS or is_name[at]) and not is_own[at] for at, tag in enumerate(tags)] + [False]
-    heads = [at for at in range(len(words)) if is_noun[at] and not is_noun[at + 1]]
-    link = next(
-        (at for at, word in enumerate(words) if word == "is" and (is_own[at - 1] or words[at - 1] == "it")), None
-    )
-    own_head = next((head for head in heads if link and head > link), None)
-    clause_of = np.repeat(np.arange(len(read.clauses)), read.clauses.lengths).tolist()
-    for at, word in enumerate(words):
-        if tags[at] in DESCRIBING and is_content(word) and not is_name[at] and not is_own[at]:
-            head = _described(read, clause_of[at], at, heads)
-            noun = "" if head in (own_head, None) else words[head]
-            people = list(_owners(words, is_name, head)) if noun and head else []
-            for person in people or [""]:
-                yield Join(word, noun, person, int(read.clause_sides[clause_of[at]]), read.negated[at])
+    def _is_aside(self, branch: Branch) -> bool:
+        """Whether the sentence stands, and keeps its verdict, without one of its main branches."""
+        start, end = branch.start, branch.span.stop
+        is_set_off = start > 0 or self.words[end : end + 1] == [","]
+        is_lesser = self.words[start] in _ASIDES and _TURNS.isdisjoint(branch.lead) and branch.link == Link.STATEMENT
+        return is_set_off and is_lesser and TITLE_MARK not in self.words[start:end]
 
+    def _keeps_branch(self, branch: Branch, parent: Phrase | None, top: Branch) -> bool:
+        for at, word in enumerate(branch.lead, branch.start):
+            if is_content(word) and self._is_reversed(at):
+                return self._fault(at)
+        kept: list[Phrase] = []
+        for phrase in branch.phrases:
+            is_repeat = self._repeats(phrase.head, [other.head for other in kept])
+            if not is_repeat and self._keeps_phrase(phrase, branch, parent, top):
+                kept.append(phrase)
+        self.cut.update(left_out(branch.phrases, kept))
+        return len(kept) >= (len(branch.phrases) if branch.lead == ["between"] else 1)
 
-def _owners(words: list[str], is_name: list[bool], head: int) -> Iterator[str]:
-    """The surnames in "... from Ada Quill and Bo Lund", or the head itself if it is a name."""
-    if is_name[head]:
-        yield words[head]
-    elif words[head + 1 : head + 2] in (["from"], ["by"]):
-        for at in takewhile(lambda at: is_name[at] or words[at] == "and", range(head + 2, len(words))):
-            if is_name[at] and not is_name[at + 1]:
-                yield words[at]
+    def _keeps_phrase(self, phrase: Phrase, branch: Branch, parent: Phrase | None, top: Branch) -> bool:
+        head, above = phrase.head, parent.head if parent else None
+        if head is None:
+            return bool(self._kept_modifiers(phrase, above)) and self._keeps_complements(phrase, branch, top)
+        if self.words[head] == TITLE_MARK:
+            self._kept_modifiers(phrase, None)
+            return self._keeps_complements(phrase, branch, top)
+        if above is None or self.words[above] == TITLE_MARK or (top.link == Link.IDENTITY and parent in top.phrases):
+            is_backed = self._is_spoken_of(head, phrase, branch)
+        else:
+            is_backed = self._is_joined(head, above, branch, top)
+        if not is_backed:
+            return self._fault(head)
+        if not self._keeps_complements(phrase, branch, top):
+            return False
+        kept = self._kept_modifiers(phrase, None if branch.link == Link.IDENTITY else head)
+        if any(self.words[member.end - 1] in POSSESSIVES for member in phrase.modifiers if member not in kept):
+            return False
+        if kept or branch.link == Link.IDENTITY or is_name(self.words[head]):
+            return True
+        return not phrase.modifiers and not self._is_empty(phrase, branch)
 
+    def _keeps_complements(self, phrase: Phrase, branch: Branch, top: Branch) -> bool:
+        for complement in phrase.branches:
+            if self._keeps_branch(complement, phrase, top):
+                continue
+            self.cut.update(complement.span)
+            if complement.link == Link.PREDICATE or phrase.head is None:
+                return False
+            is_definite = self.words[phrase.start] == "the" and complement.lead in (["of"], ["between"])
+            if is_definite and not ABSENCE.isdisjoint(branch.lead):
+                self.cut.add(phrase.start)  # what "lacks the charm of its source" also "lacks charm"
+            elif (
+                is_definite
+                or self.reviews.follow(self.small[phrase.head], complement.lead[0]) > _BOUND
+                or (
+                    branch.link == Link.STATEMENT
+                    and complement.lead == ["from"]
+                    and self.tags[phrase.head] != Tag.PLURAL
+                )
+            ):
+                return False
+        return True
 
-def _described(read: ReadReviews, clause: int, adjective: int, heads: list[int]) -> int | None:
-    """The noun that an adjective stands before, or else its clause's target, if it has one."""
-    words, tags = read.small_words, read.tags
-    for at in range(adjective + 1, len(words)):
-        if at in heads:
-            return at
-        if (
-            tags[at] not in (*DESCRIBING, *NOUNS, Tag.ADVERB)
-            and words[at] not in (",", "and")
-            and words[at][-3:] != "ing"
+    def _is_spoken_of(self, head: int, phrase: Phrase, branch: Branch) -> bool:
+        """For a noun that hangs on the subject itself."""
+        reviews, noun, side = self.reviews, self.small[head], self.sides[head]
+        if not ABSENCE.isdisjoint(branch.lead + self.words[phrase.determiner]):
+            return reviews.miss(noun)
+        is_part = branch.link == Link.STATEMENT
+        if branch.link == Link.IDENTITY and phrase is not branch.phrases[0] and not self.words[phrase.determiner]:
+            return False  # "is a documentary and human rights"
+        if is_part and branch.lead and self.words[head] in reviews.bystanders:
+            return False
+        least = 1 if is_part and (phrase.modifiers or phrase.branches) else reviews.several
+        if reviews.say(noun, is_negated=self.negated[head]) < least and (
+            self.negated[head] or reviews.say(noun) < least
         ):
-            break
-    last = int(read.reading.target[clause, 1]) - 1
-    return last if last in heads else None
+            return False
+        return not (is_part and side and not self._people(phrase) and reviews.agree(noun, -side))
 
+    def _is_joined(self, head: int, above: int, branch: Branch, top: Branch) -> bool:
+        """For a noun or a name that hangs on another noun."""
+        reviews, noun, other, side = self.reviews, self.small[head], self.small[above], self.sides[above]
+        joined = reviews.say(other, noun) + reviews.say(other, noun, is_negated=True)
+        if is_name(self.words[head]):
+            role = self._has_role(head, other)
+            agreeing, opposing = reviews.judge(noun, side) if side and top.link != Link.IDENTITY else (1, 0)
+            return (joined > 0 if role is None else role) and agreeing >= max(1, opposing)
+        is_idiom = ABSENCE.isdisjoint(top.lead) and reviews.follow(other, branch.lead[0]) > 0
+        return joined >= (1 if is_idiom else reviews.several) or reviews.share_role(noun, other)
 
-class _Backing:
-    """Where a subject's reviews use each word."""
+    def _has_role(self, name: int, word: str) -> bool | None:
+        role = self.reviews.give_role(self.small[name], word)
+        return role and self.words[name] not in self.reviews.bystanders
 
-    def __init__(self, subject: Consensus) -> None:
-        self.read = read = subject.sample
-        self.title = {root(word) for word in WORD.findall(subject.cluster.title.lower())}
-        self.clause = np.repeat(np.arange(len(read.clauses)), read.clauses.lengths)
-        self.sentence = read.clauses.sentence[self.clause]
-        self.places: defaultdict[str, list[int]] = defaultdict(list)
-        for token, word in enumerate(read.small_words):
-            self.places[root(word)].append(token)
+    def _is_empty(self, phrase: Phrase, branch: Branch) -> bool:
+        """Whether a bare noun says nothing: "with a plot", "about the story", or "with laughs" after "funny"."""
+        determiner = self.words[phrase.determiner]
+        if any(own.link == Link.PREDICATE for own in phrase.branches) or ABSENCE.intersection(branch.lead + determiner):
+            return False
+        if branch.lead[-1:] == ["with"] and (phrase.branches or determiner in (["a"], ["an"], ["the"])):
+            return True
+        if branch.lead in (["about"], ["from"]) and determiner == ["the"] and not phrase.branches:
+            return True
+        return self._repeats(phrase.head, [at for at in range(phrase.start) if at not in self.cut])
 
-    def faults(self, hypothesis: ReadReviews) -> list[str]:
-        return [word for join in joins(hypothesis, self.title) if (word := self._fault(join))]
+    def _kept_modifiers(self, phrase: Phrase, noun: int | None) -> list[Member]:
+        """They describe `noun`, or the subject if it is None."""
+        kept: list[Member] = []
+        following = phrase.head
+        for member in reversed(phrase.modifiers):
+            at, others = member.start, [phrase.head, *(other.start for other in kept)]
+            bond = self.reviews.follow(self.small[at], self.small[following]) if following == member.end else 0
+            if following == member.end != phrase.head and (bond > _BOUND or self.tags[at] == Tag.ADVERB):
+                is_kept = bool(kept) and kept[0].start == following and (bond > 0 or self._describes_subject(at))
+            else:
+                is_kept = not self._repeats(at, others) and (self._suits(member, phrase, noun, bond) or self._fault(at))
+                is_first = member is phrase.modifiers[0]
+                is_missed = (is_first or member.joint < at) if noun is None else (is_first and not kept)
+                if not is_kept and is_missed:
+                    is_kept = self._swaps(member, phrase, noun, others)
+            if is_kept:
+                kept.insert(0, member)
+            following = at
+        self.cut.update(left_out(phrase.modifiers, kept))
+        return kept
 
-    def _fault(self, join: Join) -> str:
-        mentions = self.places[root(join.word)]
-        uses = [at for at in mentions if self.read.negated[at] == join.is_negated]
-        if mentions and not uses:
-            return join.word
-        if join.noun and join.side:
-            agreeing, opposing = self._votes(join.person or join.noun, join.side)
-            if opposing > max(agreeing, 1) or (join.person and not agreeing):
-                return join.person or join.noun
-        if join.person and join.word not in VERDICTS:
-            spoken_of = self.sentence[self.places[root(join.person)]]
-            return "" if np.isin(self.sentence[uses], spoken_of).any() else join.word
-        return ""
+    def _suits(self, member: Member, phrase: Phrase, noun: int | None, bond: float = 0) -> bool:
+        if noun is None:
+            return self._describes_subject(member.start) and self._fits(member, phrase, bond)
+        return self._describes(member.start, noun, self._people(phrase))
 
-    def _votes(self, target: str, side: int) -> tuple[int, int]:
-        """How many reviews take this side on a target, and how many the other."""
-        tokens, sides = self.places[root(target)], self.read.clause_sides
-        about = np.isin(self.read.reading.target[:, 1] - 1, tokens)
-        about[self.clause[tokens]] = True
-        reviews = self.read.review_of_clause
-        return len(set(reviews[about & (sides == side)].tolist())), len(set(reviews[about & (sides == -side)].tolist()))
+    def _describes_subject(self, at: int) -> bool:
+        reviews, word, side, negated = self.reviews, self.small[at], self.sides[at], self.negated[at]
+        against = reviews.say(word, "", -side, negated) if side and not is_name(self.words[at]) else 0
+        return reviews.say(word, is_negated=negated) - against >= (
+            reviews.several if word in VERDICTS else reviews.many
+        )
+
+    def _fits(self, member: Member, phrase: Phrase, bond: float) -> bool:
+        """A noun or a word of the title, as in "a dull summer comedy", must go with the head or the next word."""
+        reviews, word = self.reviews, self.small[member.start]
+        if phrase.head is None or self.words[phrase.head] == TITLE_MARK:
+            return self.words[member.start] not in reviews.bystanders  # the subject is not theirs
+        if self.words[member.end] in (",", "and"):
+            return not reviews.use_as_noun(word)
+        if bond > 0:
+            return True
+        if root(word) in reviews.title:
+            return False
+        is_common = reviews.say(word) >= 3 * reviews.many
+        return is_common or not reviews.use_as_noun(word) or reviews.say(word, self.small[phrase.head]) > 0
+
+    def _describes(self, at: int, noun: int, people: list[str]) -> bool:
+        reviews, word, target, side = self.reviews, self.small[at], self.small[noun], self.sides[at]
+        joined = reviews.say(word, target, is_negated=self.negated[at])
+        if is_name(self.words[noun]):
+            return bool(joined or self._has_role(noun, word))
+        if word in VERDICTS and side and not self.negated[at]:
+            agreeing, opposing = reviews.judge(target, side)
+            return bool(people) or reviews.agree(target, side) or (joined > 0 and agreeing > opposing)
+        if people:
+            return all(reviews.say(word, own) or (joined and reviews.share_sentence(own, word)) for own in people)
+        if joined or not side or self.negated[at]:
+            return joined > 0
+        # What many say of the whole may be said of a part that they judge alike: "a predictable story".
+        return reviews.say(word, side=side) > reviews.many and reviews.agree(target, side)
+
+    def _swaps(self, member: Member, phrase: Phrase, noun: int | None, others: list[int | None]) -> bool:
+        """Whether an adjective has given way to one that the reviews use in its place, on the same side."""
+        at = member.start
+        if not self.sides[at] or self.negated[at] or not self.words[at].islower() or member.end > at + 1:
+            return False
+        target = "" if noun is None else self.small[noun]
+        for word in self.reviews.adjectives(target, self.sides[at], bool(self._people(phrase))):
+            self.small[at], self.vectors[at] = word, _unit(self.reviews.vector(word))
+            if word not in self.words and not self._repeats(at, others) and self._suits(member, phrase, noun):
+                self.words[at] = word
+                return True
+        return False
+
+    def _people(self, phrase: Phrase) -> list[str]:
+        """The surnames in "... from Ada Quill and Bo Lund"."""
+        heads = [other.head for own in phrase.branches if own.lead in (["from"], ["by"]) for other in own.phrases]
+        return [self.small[at] for at in heads if at is not None and at not in self.cut and is_name(self.words[at])]
+
+    def _is_reversed(self, at: int) -> bool:
+        """Whether the reviews only negate a word that the sentence asserts, or the reverse."""
+        same, other = (self.reviews.say(self.small[at], is_negated=self.negated[at] == own) for own in (True, False))
+        return not same and other > 0
+
+    def _repeats(self, at: int | None, others: Sequence[int | None]) -> bool:
+        """Whether a word means much the same as one of some others."""
+        return (
+            at is not None
+            and self.words[at].islower()
+            and any(self.vectors[at] @ self.vectors[own] > _ALIKE for own in others if own is not None)
+        )
+
+    def _fault(self, at: int) -> bool:
+        self.faults.append(self.words[at])
+        return False

@@ -97,7 +97,6 @@ def test_a_wrong_value_anywhere_is_refused_by_name(tmp_path):
         ("knowledge", "in_input", "no"),
         ("rules", "claims", 1),
         ("rules", "maker", "before", ["by"]),
-        ("rules", "faults", ["("]),
         ("settings", "beam_size", 10**9),
         ("settings", "max_length", 10**9),
         ("settings", "units", 10**12),
@@ -136,6 +135,15 @@ def test_a_model_without_a_point_writer_is_saved_and_opened_in_format_2(untraine
     description = json.loads((tmp_path / "model.json").read_text())
     assert description["format_version"] == 2 and "point_writer" not in description
     assert Summarizer.load(tmp_path, "cpu").point_writer is None
+
+
+def test_a_format_2_model_with_patterns_for_faults_opens(bundled, tmp_path):
+    bundled.save(tmp_path, half=True)
+    description = json.loads((tmp_path / "model.json").read_text())
+    description["rules"]["faults"] = ["performances? from (director)"]
+    del description["settings"]["cut_penalty"]
+    (tmp_path / "model.json").write_text(json.dumps(description))
+    assert Summarizer.load(tmp_path, "cpu").preprocessor.vocabulary.rules == bundled.preprocessor.vocabulary.rules
 
 
 def test_a_format_1_model_opens_whole_with_the_rules_that_it_was_trained_under(bundled, films, tmp_path):

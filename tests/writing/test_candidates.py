@@ -31,22 +31,21 @@ def candidates_of(units, *texts):
     vocabulary = Vocabulary.build(corpus, 300, rules=film_rules())
     hypotheses = [np.array([vocabulary.ids[word.replace("_", " ")] for word in text.split()]) for text in texts]
     support = Support(vocabulary.encode(corpus), WordClasses(vocabulary))
-    return Candidates(hypotheses, np.zeros(len(texts)), 0, support)
+    return Candidates(hypotheses, -1.0 - np.arange(len(texts)), 0, support)
 
 
-def test_a_director_gives_no_performance():
-    units = ["A great film by director Ada Quill.", "It has a great performance from Bo Lund."]
-    candidates = candidates_of(units, *(f"a great performance from <{kind}_0> ." for kind in ("performer", "maker")))
-    assert [candidates.is_well_formed(number) for number in (0, 1)] == [True, False]
-    assert candidates.text(0) == "A great performance from Bo Lund."
+def test_a_mended_hypothesis_keeps_its_score_and_may_use_only_allowed_words():
+    candidates = candidates_of(["a fine , long film ."], "a fine , long film .", "a long film .")
+    mended = candidates.mended({0: ["a", "fine", "film", "."], 1: ["a", "short", "film", "."]})
+    assert (len(mended.hypotheses), mended.text(0), list(mended.cuts)) == (1, "A fine film.", [2])
+    assert list(mended.log_probabilities) == [candidates.log_probabilities[0]]
 
 
 @pytest.mark.parametrize(
     ("text", "misused"),
     [
         ("a great thriller from director <maker_0> , with few chases .", []),
-        ("a great thriller from director <maker_1> .", ["<maker 1>"]),
-        ("a great thriller from the <maker_0> brothers .", ["brothers"]),
+        ("a great thriller from the <maker_0> brothers .", ["<maker 0>"]),
         ("a thrilling thriller from the <maker_0> .", ["<maker 0>", "thriller"]),
         ("a best-selling thriller .", ["best-selling"]),
         ("a great chases , with few gore .", ["chases", "gore"]),
@@ -97,4 +96,4 @@ def test_soundness(film, text, is_sound):
 def test_film_rules_tie_a_model_to_films_only_if_it_learns_from_films():
     films, kettles = (TokenizedCorpus.from_clusters([Cluster([text])]).units for text in ("A fine film.", "It leaks."))
     assert film_rules().fitted_to(films) == film_rules()
-    assert (film_rules().fitted_to(kettles).marks, film_rules().fitted_to(kettles).faults) == ("", film_rules().faults)
+    assert (film_rules().fitted_to(kettles).marks, film_rules().fitted_to(kettles).roles) == ("", film_rules().roles)

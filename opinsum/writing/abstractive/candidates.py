@@ -1,13 +1,14 @@
 """The hypotheses for one cluster: which are well formed, and which is best."""
 
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property, partial
+from collections.abc import Iterator, Mapping
+from copy import copy
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise, takewhile
 
 import numpy as np
 
-from opinsum.special_ids import END, START, TITLE
+from opinsum.special_ids import END, START, TITLE, UNKNOWN
 from opinsum.text import Sentences
 from opinsum.text.rendering import can_name, render
 from opinsum.text.sentiment import polarity
@@ -23,21 +24,40 @@ _DETERMINERS = frozenset({"a", "an", "the", "this", "its", "'s"})
 _ROOT_LETTERS = 5  # enough to hear "thrilling thriller" as a repeat
 _TAKES_PLURAL = {"a": False, "an": False, "little": False, "few": True, "many": True}
 _PLURAL = re.compile(r"(?<![sui])(?<!serie)s$|men$|^people$|^children$")
+_SUPERLATIVE = re.compile(r"(?:best|worst|finest)\b")
 
 
 class Candidates:
-    """`hypotheses` are ids; `log_probabilities` are per token, the end included."""
+    """`hypotheses` are ids; `log_probabilities` are per token, the end included.
+
+    Mended hypotheses keep the scores of those that they came from, and `cuts` counts the words that each has lost.
+    """
 
     def __init__(self, hypotheses: list[np.ndarray], scores: np.ndarray, index: int, support: Support) -> None:
-        self.hypotheses, self.index, self.support = hypotheses, index, support
+        self.index, self.support = index, support
         self.encoding, self.classes = support.encoding, support.classes
         self._spell = cache(partial(self.encoding.spell, index))
-        lengths = np.array([len(ids) for ids in hypotheses])
-        self.log_probabilities = scores / (lengths + 1)
-        unused = np.zeros(len(lengths))
-        self.sentences = Sentences(self.classes.lexicon, np.concatenate(hypotheses), lengths, unused, unused, unused)
+        self._hold(hypotheses)
+        self.scores, self.log_probabilities = scores, scores / (self.sentences.lengths + 1)
+        self.cuts = np.zeros(len(hypotheses))
 
-    @cached_property
+    def mended(self, sentences: Mapping[int, list[str]]) -> "Candidates | None":
+        """Some hypotheses, by number, with new words. Those that now have a word which is not allowed are left out."""
+        known, found = self.encoding.vocabulary.ids, {}
+        for number, words in sentences.items():
+            own = dict(zip(self.words(number), self.hypotheses[number].tolist(), strict=True))
+            ids = np.array([own.get(word, known.get(word, UNKNOWN)) for word in words])
+            if self.support.allowed[self.index, ids].all():
+                found[number] = ids
+        if not found:
+            return None
+        mended, numbers = copy(self), list(found)
+        mended._hold(list(found.values()))
+        mended.scores, mended.log_probabilities = self.scores[numbers], self.log_probabilities[numbers]
+        mended.cuts = (self.cuts + self.sentences.lengths)[numbers] - mended.sentences.lengths
+        return mended
+
+    @property
     def polarity(self) -> np.ndarray:
         return polarity(self.sentences)
 
@@ -48,26 +68,13 @@ class Candidates:
 
     def unseen_pairs(self) -> np.ndarray:
         """How often each joins two content words that no review uses near each other. A name counts thrice."""
-        classes, span = self.classes, self.encoding.tokens(self.index)
-        ids = self.encoding.unit_ids[span]
-        content = (ids != MERGED) & classes.content[ids]
-        stems, sentence = classes.stems[ids[content]], self.encoding.corpus.units.sentence[span][content]
-        seen = [_pair_keys(stems[:-gap], stems[gap:])[sentence[:-gap] == sentence[gap:]] for gap in (1, 2, 3)]
-
+        classes = self.classes
         content = classes.content[self.sentences.forms]
         said, hypothesis = self.sentences.forms[content], self.sentences.sentence[content]
-        unseen = ~np.isin(_pair_keys(classes.stems[said[:-1]], classes.stems[said[1:]]), np.concatenate(seen))
+        unseen = ~_among(_pair_keys(classes.stems[said[:-1]], classes.stems[said[1:]]), self._seen_pairs)
         named = self.support.named[self.index][said]
         weights = unseen * (hypothesis[:-1] == hypothesis[1:]) * (1 + 2 * (named[:-1] | named[1:]))
         return np.bincount(hypothesis[1:], weights, len(self.hypotheses))
-
-    @cached_property
-    def new_phrases(self) -> np.ndarray:
-        """How many runs of three tokens in each, its two ends counted, no review has."""
-        span = self.encoding.tokens(self.index)
-        ids, sentence = self.encoding.unit_ids[span], self.encoding.corpus.units.sentence[span]
-        read = _triple_keys(ids[ids != MERGED], sentence[ids != MERGED])
-        return self.sentences.count(~np.isin(_triple_keys(self.sentences.forms, self.sentences.sentence), read))
 
     def has_title(self) -> np.ndarray:
         return self.sentences.count(self.sentences.forms == TITLE) > 0
@@ -79,7 +86,7 @@ class Candidates:
 
     def is_well_formed(self, number: int, one_sentence: bool = True) -> bool:
         """One finished sentence that misuses no word."""
-        words = [self._spell(token) for token in self.hypotheses[number]]
+        words = self.words(number)
         last = next((word.lower() for word in reversed(words) if word != "."), ".")
         finished = is_content(last) or last == TITLE_MARK or last in _FINAL_FUNCTION_WORDS
         # With no title to put back, the subject is "it", which takes no article. Nor does "The Hangover".
@@ -91,40 +98,68 @@ class Candidates:
         return (
             finished
             and not misnamed
-            and len(content_stems(" ".join(words))) >= 2
+            and len(frozenset().union(*map(_roots, words))) >= 2
             and (not one_sentence or "." not in words[:-1])
             and not self.misused(number, one_sentence)
         )
 
     def misused(self, number: int, one_sentence: bool = True) -> list[int]:
-        """The ids that repeat a word, coin a name or figure, take the wrong role or have the wrong number."""
-        ids, vocabulary = self.hypotheses[number].tolist(), self.encoding.vocabulary
-        faults = vocabulary.rules.fault_pattern.finditer(" ".join(vocabulary.words[token] for token in ids))
+        """The ids that repeat a word, coin a name or figure, or do not go with their article."""
+        ids = self.hypotheses[number].tolist()
+        pairs = list(pairwise(ids))
         return [
-            *(vocabulary.ids[next(filter(None, fault.groups()))] for fault in faults),
-            *(
-                first
-                for first, second in pairwise(ids)
-                if self._is_claim(first, second) and not self._occurs(first, second)
-            ),
-            *(name for word, name in pairwise(ids) if self._is_false_chief(word, name)),
+            *(first for first, second in pairs if self._is_claim(first, second) and not self._occurs(first, second)),
+            *(second for first, second in pairs if self._refuses_article(self._spell(first), self._spell(second))),
             *self._miscounted(ids),
             *(self._repeated(ids) if one_sentence else ()),
         ]
 
     def ids_of(self, words: list[str]) -> list[int]:
-        """The ids in these hypotheses that are spelt with one of some small words at their end."""
-        used = np.unique(self.sentences.forms).tolist() if words else []
-        return [token for token in used if self._spell(token).lower().split()[-1] in words]
+        """The ids in these hypotheses that are spelt as one of some words."""
+        return [token for token in set(self.sentences.forms.tolist()) if self._spell(token) in words] if words else []
+
+    def bystanders(self) -> set[str]:
+        """The names in these hypotheses whose placeholders give them no role, such as a character's or a town's."""
+        words, used = self.encoding.vocabulary.words, set(self.sentences.forms.tolist())
+        return {self._spell(token) for token in used if words[token].startswith(("<full name", "<name"))}
+
+    def words(self, number: int) -> list[str]:
+        return [self._spell(token) for token in self.hypotheses[number].tolist()]
 
     def text(self, number: int) -> str:
-        words = [self._spell(token) for token in self.hypotheses[number]]
-        return render(words, self.encoding.corpus.titles[self.index])
+        return render(self.words(number), self.encoding.corpus.titles[self.index])
+
+    def _hold(self, hypotheses: list[np.ndarray]) -> None:
+        lengths, unused = np.array([len(ids) for ids in hypotheses]), np.zeros(len(hypotheses))
+        self.hypotheses = hypotheses
+        self.sentences = Sentences(self.classes.lexicon, np.concatenate(hypotheses), lengths, unused, unused, unused)
+        triples = _triple_keys(self.sentences.forms, self.sentences.sentence)
+        # How many runs of three tokens in each, its two ends counted, no review has.
+        self.new_phrases = self.sentences.count(~_among(triples, self._seen_triples))
+
+    @cached_property
+    def _read(self) -> tuple[np.ndarray, np.ndarray]:
+        """The reviews' ids, with one for each name, and the sentence of each."""
+        span = self.encoding.tokens(self.index)
+        ids, sentence = self.encoding.unit_ids[span], self.encoding.corpus.units.sentence[span]
+        return ids[ids != MERGED], sentence[ids != MERGED]
+
+    @cached_property
+    def _seen_triples(self) -> np.ndarray:
+        return np.sort(_triple_keys(*self._read))
+
+    @cached_property
+    def _seen_pairs(self) -> np.ndarray:
+        ids, sentence = self._read
+        content = self.classes.content[ids]
+        stems, sentence = self.classes.stems[ids[content]], sentence[content]
+        pairs = [_pair_keys(stems[:-gap], stems[gap:])[sentence[:-gap] == sentence[gap:]] for gap in (1, 2, 3)]
+        return np.sort(np.concatenate(pairs))
 
     def _repeated(self, ids: list[int]) -> Iterator[int]:
         said: set[str] = set()
         for token in ids:
-            roots = {stem[:_ROOT_LETTERS] for stem in content_stems(self._spell(token))}
+            roots = _roots(self._spell(token))
             if roots & said:
                 yield token
             said |= roots
@@ -139,14 +174,12 @@ class Candidates:
                 if not is_name and bool(_PLURAL.search(self._spell(noun))) != _TAKES_PLURAL[words[token]]:
                     yield noun
 
-    def _is_false_chief(self, word: int, name: int) -> bool:
-        """Whether the pair calls someone the chief maker whom no review mentions near such a word."""
-        if not (self.classes.chief[word] and self.support.named[self.index][name]):
-            return False
-        ids = self.encoding.unit_ids[self.encoding.tokens(self.index)]
-        ids = ids[ids != MERGED]
-        near = np.flatnonzero(ids == name)[:, None] + np.arange(-3, 4)
-        return not self.classes.chief[ids.take(near, mode="clip")].any()
+    def _refuses_article(self, before: str, word: str) -> bool:
+        """As in "a best film", or in "the Ada Quill" where no review writes so."""
+        if before == "the" and " " in word:
+            corpus = self.encoding.corpus
+            return not any(f"he {word}" in text for text in corpus.units.text[corpus.span(self.index)])
+        return before in ("a", "an") and _SUPERLATIVE.match(word) is not None
 
     def _is_claim(self, first: int, second: int) -> bool:
         """Two names in a row, or a number and what it counts, are true only as a pair."""
@@ -162,6 +195,15 @@ class Candidates:
         return self.sentences.count(per_id[self.sentences.forms])
 
 
+@lru_cache(maxsize=1 << 14)
+def _roots(word: str) -> frozenset[str]:
+    return frozenset(stem[:_ROOT_LETTERS] for stem in content_stems(word))
+
+
+def _among(keys: np.ndarray, ascending: np.ndarray) -> np.ndarray:
+    return np.searchsorted(ascending, keys, "left") < np.searchsorted(ascending, keys, "right")
+
+
 def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """One number for each pair, whichever comes first."""
     return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
@@ -169,6 +211,7 @@ def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _triple_keys(ids: np.ndarray, sentence: np.ndarray) -> np.ndarray:
     """One number for each token with its two neighbours."""
-    before = np.where(np.diff(sentence, prepend=-1), START, np.roll(ids, 1)).astype(np.int64)
-    after = np.where(np.diff(sentence, append=-1), END, np.roll(ids, -1))
+    before, after = np.full(len(ids), START, dtype=np.int64), np.full(len(ids), END)
+    goes_on = sentence[1:] == sentence[:-1]
+    before[1:], after[:-1] = np.where(goes_on, ids[:-1], START), np.where(goes_on, ids[1:], END)
     return (before << 21 | ids) << 21 | after

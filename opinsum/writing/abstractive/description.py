@@ -47,10 +47,6 @@ def check_description(description: dict[str, Any]) -> None:
     reserved = SPECIAL_TOKENS + ([] if set(PLACEHOLDERS).isdisjoint(words[FIRST_WORD:]) else PLACEHOLDERS)
     if words[: len(reserved)] != reserved:
         raise ValueError("vocabulary must start with the reserved tokens, in their order")
-    try:
-        _ = SubjectRules.from_json(description.get("rules", {})).fault_pattern
-    except re.error as error:
-        raise ValueError(f"rules.faults has a bad pattern ({error})") from None
 
 
 def check_architecture(architecture: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:

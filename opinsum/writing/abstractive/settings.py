@@ -47,6 +47,7 @@ class Settings:
     content_weight: float = 30.0
     leap_penalty: float = 0.06
     phrase_penalty: float = 0.03
+    cut_penalty: float = 0.08
     verdict_weight: float = 0.6
 
     # Beyond any of these the summary is extractive.

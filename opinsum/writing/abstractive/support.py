@@ -35,7 +35,6 @@ class WordClasses:
         self.content = lexicon.is_content[lexicon.word_of_form] | self.placeholder
         self.number = lexicon.test(is_number)[lexicon.word_of_form] & ~self.placeholder
         self.claim = lexicon.mark(vocabulary.rules.claims.split())[lexicon.word_of_form]
-        self.chief = lexicon.mark(vocabulary.rules.chief_maker.words)[lexicon.word_of_form]
         self.stock = lexicon.mark(vocabulary.rules.stock.split())[lexicon.word_of_form]
         self.free = lexicon.mark((STOP_WORDS - _FIRST_PERSON) | _PUNCTUATION)[lexicon.word_of_form]
         self.free[[END, TITLE]] = True

@@ -10,14 +10,13 @@ from opinsum.points import Consensus
 from opinsum.reading import Reader
 from opinsum.text import TokenizedCorpus
 from opinsum.text.cleaning import clean, one_line
-from opinsum.writing.abstractive import choice
 from opinsum.writing.abstractive.candidates import Candidates
+from opinsum.writing.abstractive.choice import Chooser
 from opinsum.writing.abstractive.preprocessor import Examples, Preprocessor, controls, sentiment_for
 from opinsum.writing.abstractive.search import search
 from opinsum.writing.abstractive.settings import Settings
 from opinsum.writing.abstractive.subject_matter import is_about
 from opinsum.writing.abstractive.support import Support, word_classes
-from opinsum.writing.check import first_true
 from opinsum.writing.evidence import supporting
 from opinsum.writing.protocol import Written
 
@@ -28,6 +27,7 @@ _LONGEST_QUOTE = 400  # characters; of a longer review only the sentence is quot
 class AbstractiveWriter:
     def __init__(self, model: Seq2Seq, preprocessor: Preprocessor, settings: Settings, reader: Reader) -> None:
         self.model, self.preprocessor, self.settings, self.reader = model, preprocessor, settings, reader
+        self.chooser = Chooser(reader, settings, preprocessor.background)
 
     def write(self, subjects: Sequence[Consensus]) -> list[Written | None]:
         """The best true hypothesis for each subject that the model is fit to speak of."""
@@ -44,7 +44,8 @@ class AbstractiveWriter:
             support = Support(examples.encoding, classes)
             support.allowed = support.present | ~classes.placeholder
             for candidates in self._candidates(examples, support, clusters, sentiments):
-                texts[candidates.index] = candidates.text(self._ranking(candidates, sentiments[candidates.index])[0])
+                order = self.chooser.ranking(candidates, sentiments[candidates.index])
+                texts[candidates.index] = candidates.text(order[0])
         return texts
 
     def _write(self, subjects: Sequence[Consensus]) -> Iterator[tuple[int, Written]]:
@@ -57,16 +58,13 @@ class AbstractiveWriter:
         examples = self.preprocessor.examples(corpus)
         support = Support(examples.encoding, word_classes(self.preprocessor.vocabulary))
         for _ in range(_SEARCHES):
-            beams = list(self._candidates(examples, support, pending, sentiments))
-            rankings = [self._ranking(beam, sentiments[beam.index]) for beam in beams]
-            texts = [choice.well_formed(beam, order, settings) for beam, order in zip(beams, rankings, strict=True)]
-            chosen, pending = first_true(self.reader, [subjects[beam.index] for beam in beams], texts), []
-            for beam, ranking, (text, faults) in zip(beams, rankings, chosen, strict=True):
-                index = beam.index
+            beams, pending = list(self._candidates(examples, support, pending, sentiments)), []
+            for beam, choice in zip(beams, self.chooser.choose(beams, subjects, sentiments), strict=True):
+                index, text = beam.index, choice.text
                 if text:
                     yield index, Written(text, "abstractive", _evidence(subjects[index], corpus, index, text))
-                elif misused := beam.misused(ranking[0], settings.one_sentence) + beam.ids_of(faults):
-                    support.allowed[index, misused] = False  # a beam's hypotheses are so alike that they share a fault
+                elif choice.faults:  # a beam's hypotheses are so alike that they share them
+                    support.allowed[index, choice.faults] = False
                     pending.append(index)
             if not pending:
                 return
@@ -83,9 +81,6 @@ class AbstractiveWriter:
             self.model, settings, examples, np.array(clusters), requests, bonus, once
         ):
             yield Candidates(hypotheses, scores, index, support)
-
-    def _ranking(self, candidates: Candidates, sentiment: float) -> np.ndarray:
-        return choice.ranking(candidates, sentiment, self.settings, self.preprocessor.background)
 
 
 def _samples(subjects: Sequence[Consensus], settings: Settings) -> TokenizedCorpus:
