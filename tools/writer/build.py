@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+import fit_claims
 import fit_rater
 import torch
 
@@ -98,7 +99,8 @@ def build(data: Path, output: Path, steps: int) -> None:
     network = PointNetwork(words, spare_words(taught, known), pairs, reader, DROPOUT)
     teach(network, jobs, steps)
     network.save(output)
-    fit_rater.fit(data, PointNetwork.load(output, reader), output)
+    for scorer in (fit_rater, fit_claims):
+        scorer.fit(data, PointNetwork.load(output, reader), output)
 
 
 if __name__ == "__main__":

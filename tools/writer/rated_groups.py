@@ -15,6 +15,7 @@ from pathlib import Path
 
 import torch
 from draw_groups import SUBJECTS, part_of, training_file
+from examples import records
 
 from opinsum import Cluster, read_clusters
 from opinsum.batching import batches
@@ -25,6 +26,7 @@ from opinsum.writing.from_points.network import PointNetwork, bundled_network
 from opinsum.writing.from_points.rating import Measured, Naming
 
 GROUPS, SENTENCES, LONGEST_SENTENCE, BATCH = 7, 5, 22, 300  # a subject; a group; words; groups
+SEEDS = (2, 3)
 PASSED_OVER = re.compile("^dev-|clothing|coursera")  # arguments, and the kinds of subject that are kept for testing
 
 
@@ -33,13 +35,19 @@ def checksum(name: str) -> int:
 
 
 def subjects(data: Path) -> list[Cluster]:
-    chance, drawn = random.Random(2), []
+    """A rating names its subject by its place here, so more can only be added at the end."""
+    return [subject for seed in SEEDS for subject in _drawn(data, random.Random(seed), with_small=seed == SEEDS[0])]
+
+
+def _drawn(data: Path, chance: random.Random, with_small: bool) -> list[Cluster]:
+    drawn = []
     for domain, wanted in SUBJECTS.items():
         chosen = chance.choices(read_clusters(training_file(data, domain)), k=wanted // 5)
         drawn += [part_of(subject, chance, most=100)[1] for subject in chosen]
-    with (data / "amazon" / "test.csv").open(encoding="utf-8") as file:
-        drawn += [Cluster([row[f"rev{n}"] for n in range(1, 9)]) for row in csv.DictReader(file, delimiter="\t")]
-    drawn += read_clusters(data / "summaries" / "yelp.train.jsonl.xz")
+    if with_small:
+        with (data / "amazon" / "test.csv").open(encoding="utf-8") as file:
+            drawn += [Cluster([row[f"rev{n}"] for n in range(1, 9)]) for row in csv.DictReader(file, delimiter="\t")]
+        drawn += read_clusters(data / "summaries" / "yelp.train.jsonl.xz")
     untaught = [
         (read_clusters(data / "exports" / "amazon_alexa.tsv.xz", text="verified_reviews", group="variation"), 70),
         (read_clusters(data / "exports" / "amazon_phones.xlsx", text="review_text", group="product_title"), 60),
@@ -82,7 +90,8 @@ def around(read: ReadReviews, clause: int) -> str:
 
 def main(data: Path, folder: Path) -> None:
     chance, index, texts = random.Random(0), [], []
-    drawn = [own for own in offers(data, bundled_network(torch.device("cpu"))) if own[2]]
+    rated = {record["subject"] for record in records("ratings")}
+    drawn = [own for own in offers(data, bundled_network(torch.device("cpu"))) if own[2] and own[0] not in rated]
     for number, naming, measured in chance.sample(drawn, len(drawn)):
         read, group = naming.subject.read, naming.group
         by_review = dict(zip(read.review_of_clause[group.clauses].tolist(), group.clauses.tolist(), strict=True))
