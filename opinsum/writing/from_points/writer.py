@@ -54,7 +54,8 @@ class PointWriter:
             for place, subject in enumerate(subjects)
             if subject.is_argued and subject.is_readable and 0 < len(subject.sample.sentences) <= _ONE_CLAIM
         }
-        claims = best_claims(self.network, [(read, read.clauses.first_clauses[:-1]) for read in few.values()])
+        motions = [subjects[place].cluster.heading or subjects[place].cluster.title for place in few]
+        claims = best_claims(self.network, [(read, read.clauses.first_clauses[:-1]) for read in few.values()], motions)
         for place, claim in zip(few, claims, strict=True):
             if claim:
                 yield place, Written(f"{claim.text[0].upper()}{claim.text[1:]}.", "abstractive", claim.evidence)
