@@ -67,7 +67,7 @@ class Subject:
         # A target that mostly gets verdicts is the subject itself.
         target = np.unique(targets, return_inverse=True)[1]
         is_itself = (np.bincount(target, read.reading.verdict) / (np.bincount(target) + 1))[target]
-        self.own_names = [word for word in (*usual_heads(subject_names(read)), read.subject_noun) if word]
+        self.own_names = usual_heads(subject_names(read), read.subject_noun)
         is_itself[np.isin(targets, [backing.number(word) for word in self.own_names])] = 1
         self.is_itself = is_itself.tolist()
         self._parts = np.where(is_itself < _ITSELF, targets, -1).tolist()

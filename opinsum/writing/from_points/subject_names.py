@@ -30,10 +30,10 @@ def subject_names(read: ReadReviews) -> Counter[str]:
     return uses
 
 
-def usual_heads(names: Counter[str]) -> list[str]:
-    """The last words of the usual names, the commonest first."""
+def usual_heads(names: Counter[str], judged: str = "") -> list[str]:
+    """The last words of the usual names, the commonest first. One use will do for the word that verdicts judge."""
     heads = Counter(name.split()[-1] for name in names.elements()).most_common()
-    return [head for head, uses in heads if uses >= max(2, _USUAL * heads[0][1])]
+    return [head for head, uses in heads if head == judged or uses >= max(2, _USUAL * heads[0][1])]
 
 
 def spoken_name(read: ReadReviews) -> str:
