@@ -17,7 +17,7 @@ def is_about(rules: SubjectRules, subject: Consensus, reader: Reader) -> bool:
     if subject.is_argued or not subject.is_readable:
         return False
     sample, reading = subject.sample, subject.sample.reading
-    marked, rivals = (np.count_nonzero(sample.among(words.split())) for words in (rules.marks, rules.rival_marks))
+    marked, rivals = (int(sample.among(words.split()).sum()) for words in (rules.marks, rules.rival_marks))
     if marked <= max(LEAST_MARKED * len(sample.sentences), rivals) or reading.argues.mean() > MOST_ARGUED:
         return False
     topics = rules.topics.split()

@@ -84,7 +84,8 @@ class AbstractiveWriter:
 
 
 def _samples(subjects: Sequence[Consensus], settings: Settings) -> TokenizedCorpus:
-    clusters, split = [], {}
+    clusters = []
+    split: dict[str, Sequence[str]] = {}
     for subject in subjects:
         units = subject.cluster.units
         clusters.append(Cluster([units[unit] for unit in subject.sample_units.tolist()], title=subject.cluster.title))
