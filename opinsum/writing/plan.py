@@ -19,7 +19,7 @@ AMOUNTS = get_args(Amount)
 SIDE_WORDS = {1: "positive", -1: "negative"}
 
 # The least chance of being right for a name in the sentence, and for the largest on its side, by the point's reviews.
-_SURE_NAME, _LIKELY_NAME = {2: 0.85, 3: 0.75, 4: 0.7}, {2: 0.75, 3: 0.6, 4: 0.5}
+_SURE_NAME, _LIKELY_NAME = {2: 0.85, 3: 0.75, 4: 0.7, 10: 0.55}, {2: 0.75, 3: 0.6, 4: 0.5}
 _CONTESTED = 0.8  # a point with more opposition than this cannot lead the sentence
 _LEADING, _OPPOSING, _DISPUTED = 3, 2, 2  # points, at most
 _WORTH_NAMING = 0.3  # of the largest point on its side
@@ -130,7 +130,7 @@ def _surely_named(findings: list[Finding]) -> list[Finding]:
     """The largest on each side may be less sure."""
 
     def is_sure(finding: Finding, least: dict[int, float]) -> bool:
-        return finding.name.sureness >= least[min(finding.point.reviews, max(least))]
+        return finding.name.sureness >= min(own for reviews, own in least.items() if reviews <= finding.point.reviews)
 
     likely = [finding for finding in findings if is_sure(finding, _LIKELY_NAME)]
     largest = {finding.group.side: finding for finding in reversed(likely)}

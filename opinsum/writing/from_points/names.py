@@ -25,7 +25,8 @@ from opinsum.writing.from_points.rating import Measured, Naming, Offer, Subject,
 
 _BEAM, _LONGEST, _OFFERS, _USES_SEEN = 6, 6, 4, 30
 # A group with no better name than this is no point. More is lost with a large one, so less is asked of it.
-_LEAST_SURENESS, _LEAST_FOR_FEW, _FEW = 0.3, 0.5, 10
+_LEAST_SURENESS, _LEAST_IF_LARGE = 0.5, 0.2
+_LEAST_FULLER = 0.3  # the sureness of a name that is taken for saying more than the best
 _SURE_ENOUGH, _TELLING_WORD = (
     0.7,
     0.55,
@@ -139,8 +140,8 @@ def _chosen(naming: Naming, rated: list[tuple[float, Name]]) -> Name | None:
         return None
     names = [name for _, name in sorted(rated, key=itemgetter(0), reverse=True)]
     name = next((replace(own, sureness=names[0].sureness) for own in names if _says_more(own, names[0])), names[0])
-    least = _LEAST_FOR_FEW if len(naming.group.units) < _FEW else _LEAST_SURENESS
-    if name.sureness < least and naming.group.tightness < _SURELY_ALIKE:
+    is_large = len(naming.group.units) >= min(10, max(4, naming.subject.voices / 3))
+    if name.sureness < (_LEAST_IF_LARGE if is_large else _LEAST_SURENESS) and naming.group.tightness < _SURELY_ALIKE:
         return None
     return _of_the_subject(replace(name, opposition=naming.opposition), naming.subject.own_names)
 
@@ -159,4 +160,4 @@ def _says_more(name: Name, other: Name) -> bool:
     """As "boils fast" does than "fast", if most of those who say the one say the other."""
     fuller, plainer = ({root(word) for word in own.text.split() if word not in GENERAL} for own in (name, other))
     is_backed = name.backing >= _NEARLY_AS_BACKED * other.backing > 0
-    return fuller > plainer and other.thing in ("", name.thing) and is_backed and name.sureness >= _LEAST_SURENESS
+    return fuller > plainer and other.thing in ("", name.thing) and is_backed and name.sureness >= _LEAST_FULLER

@@ -126,6 +126,10 @@ class Naming:
 
     def _could_be(self, name: Name, meaning: Meaning) -> bool:
         names_its_part = name.form in ("noun", "clause") or self._on_one_part <= _ONE_PART
+        if name.text.endswith(" well") and not all(
+            self.subject.backing.has_in_a_row(*pair) for pair in meaning.new_pairs
+        ):
+            return False  # "looks well"
         return bool(meaning.claims[1]) and self.group.side * meaning.leaning >= _LEAST_LEANING and names_its_part
 
     def _measured(self, offer: Offer, meaning: Meaning, fit: tuple[float, ...]) -> Measured:
