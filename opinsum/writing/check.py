@@ -135,17 +135,14 @@ class _Sentence:
             is_definite = self.words[phrase.start] == "the" and complement.lead in (["of"], ["between"])
             if is_definite and not ABSENCE.isdisjoint(branch.lead):
                 self.cut.add(phrase.start)  # what "lacks the charm of its source" also "lacks charm"
-            elif (
-                is_definite
-                or self.reviews.follow(self.small[phrase.head], complement.lead[0]) > _BOUND
-                or (
-                    branch.link == Link.STATEMENT
-                    and complement.lead == ["from"]
-                    and self.tags[phrase.head] != Tag.PLURAL
-                )
-            ):
+            elif is_definite or self._needs(phrase.head, complement.lead[0], branch):
                 return False
         return True
+
+    def _needs(self, head: int, preposition: str, branch: Branch) -> bool:
+        """As "a look" needs its "at", and "with a fine turn" its "from"."""
+        is_one_persons = branch.link == Link.STATEMENT and preposition == "from" and self.tags[head] != Tag.PLURAL
+        return is_one_persons or self.reviews.follow(self.small[head], preposition) > _BOUND
 
     def _is_spoken_of(self, head: int, phrase: Phrase, branch: Branch) -> bool:
         """For a noun that hangs on the subject itself."""
@@ -155,7 +152,7 @@ class _Sentence:
         is_part = branch.link == Link.STATEMENT
         if branch.link == Link.IDENTITY and phrase is not branch.phrases[0] and not self.words[phrase.determiner]:
             return False  # "is a documentary and human rights"
-        if is_part and branch.lead and self.words[head] in reviews.bystanders:
+        if is_part and branch.lead and is_name(self.words[head]) and not self._involves(head, branch):
             return False
         least = 1 if is_part and (phrase.modifiers or phrase.branches) else reviews.several
         if reviews.say(noun, is_negated=self.negated[head]) < least and (
@@ -163,6 +160,15 @@ class _Sentence:
         ):
             return False
         return not (is_part and side and not self._people(phrase) and reviews.agree(noun, -side))
+
+    def _involves(self, name: int, branch: Branch) -> bool:
+        """For a bare name, as in "with Ada Quill", "despite Ada Quill" or "wastes Ada Quill"."""
+        reviews, surname = self.reviews, self.small[name]
+        if self.words[name] in reviews.bystanders:
+            return False
+        if "despite" in branch.lead:
+            return reviews.agree(surname, self.sides[name])
+        return all(reviews.say(verb, surname) for verb in branch.lead if is_content(verb))
 
     def _is_joined(self, head: int, above: int, branch: Branch, top: Branch) -> bool:
         """For a noun or a name that hangs on another noun."""
@@ -247,6 +253,8 @@ class _Sentence:
             return bool(people) or reviews.agree(target, side) or (joined > 0 and agreeing > opposing)
         if people:
             return all(reviews.say(word, own) or (joined and reviews.share_sentence(own, word)) for own in people)
+        if root(word) in reviews.title:  # its uses may only name the subject
+            return reviews.follow(word, target) > 0
         if joined or not side or self.negated[at]:
             return joined > 0
         # What many say of the whole may be said of a part that they judge alike: "a predictable story".

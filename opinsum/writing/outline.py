@@ -68,7 +68,7 @@ def outline(words: Sequence[str], tags: Sequence[int]) -> list[Branch]:
     path: list[Branch] = []  # from the top down to the latest phrase
     for phrase in _phrases(words, tags):
         lead = list(words[phrase.joint : phrase.start])
-        if path and lead and {",", "and"}.issuperset(lead) and words[phrase.end - 1] != TITLE_MARK:
+        if path and lead and {",", "and", "or"}.issuperset(lead) and words[phrase.end - 1] != TITLE_MARK:
             goes_on = phrase.start == phrase.head and path[-1].link != Link.PREDICATE  # as in "of love and loss"
             del path[len(path) if goes_on else 1 :]
             path[-1].phrases.append(phrase)

@@ -115,7 +115,9 @@ class Witnesses:
 
     def _takes_side(self, word: str, side: int) -> bool:
         """A complaint may hold a word of praise, as in "could be more interesting"."""
-        if not is_content(word) or word.endswith(("er", "st", "worse")):
+        if not is_content(word) or root(word) in self.title or word.endswith(("er", "st", "worse")):
+            return False
+        if self.use_as_noun(word):
             return False
         compared = sum(before in _COMPARING for before in self._before(word))
         return self.say(word, side=side) - compared >= max(self.several, 0.7 * self.say(word))

@@ -48,6 +48,8 @@ def mended(reviews, texts, roles=()):
         (", but it suffers from a terrible singing", None),
         (", but it has a flimsy plot", ", but it has a predictable plot"),
         ("about the story", ""),
+        ("that wastes Cy_Marsh", ""),
+        ("with kids or songs", " with songs"),
         ("with the singing of Bo_Lund", ""),
     ],
 )
@@ -71,32 +73,9 @@ def test_the_check_needs_no_rules():
 
 
 def test_any_heap_of_words_is_only_shortened():
-    words = [
-        "T",
-        "is",
-        "a",
-        "the",
-        "and",
-        ",",
-        ".",
-        "but",
-        "with",
-        "of",
-        "from",
-        "despite",
-        "'s",
-        "lack",
-        "little",
-        "Bo_Lund",
-        "charming",
-        "comedy",
-        "plot",
-        "never",
-        "U.S.",
-        "--",
-    ]
+    heap = "T is a the and , . but with of from despite 's lack little Bo_Lund charming comedy plot never U.S. --"
     draw = random.Random(0)
-    texts = [" ".join(draw.choices(words, k=draw.randint(1, 12))) for _ in range(300)]
+    texts = [" ".join(draw.choices(heap.split(), k=draw.randint(1, 12))) for _ in range(300)]
     found = mended(FILM, texts, film_rules().roles)
     assert any(found)
     for text, result in zip(texts, found, strict=True):
