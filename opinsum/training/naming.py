@@ -11,6 +11,7 @@ import torch
 from opinsum.corpus import Cluster
 from opinsum.points.naming import Name
 from opinsum.summarizer import ready_on
+from opinsum.text.words import root
 from opinsum.training.history import Check, best_of
 from opinsum.training.loop import Progress, seed_device
 from opinsum.training.naming_lessons import FEWEST_REVIEWS, SmallPoint, examples, large_subjects, names_of, small_points
@@ -58,7 +59,7 @@ def learn_names(
     deals = min(_MOST_DEALS, math.ceil(_ENOUGH_REVIEWS / max(1, sum(map(len, subjects)))))
     taught = list(small_points(before, subjects, deals, chance, after_share(0.4)))
     if min(len(judged), sum(point.name is not None for point in taught)) < _FEWEST_POINTS:
-        needed = f"about 1,500 different reviews, of subjects that have {FEWEST_REVIEWS} or more each"
+        needed = f"many hundreds of different reviews, of subjects that have {FEWEST_REVIEWS} or more each"
         is_late = time.monotonic() >= after_share(0.15)
         log.warning("Too little to learn from: it takes %s%s. %s", needed, ", and more time" * is_late, unchanged)
         return start, []
@@ -124,6 +125,7 @@ def _agreement(network: PointNetwork, points: Sequence[SmallPoint]) -> list[bool
     """Whether the network's name for each point claims what it should. "Good sound" agrees with "great sound"."""
 
     def claims(name: Name | None) -> object:
-        return name and claims_of(name.text.lower().split(), name.form, 0)
+        said = claims_of(name.text.lower().split(), name.form, 0) if name else []
+        return [(root(claim.target), sorted(map(root, claim.words)), claim.is_negated) for claim in said]
 
     return [claims(name) == claims(point.name) for name, point in zip(names_of(network, points), points, strict=True)]

@@ -115,6 +115,13 @@ def test_a_small_point_is_taught_the_large_ones_name_unless_more_of_it_says_its_
     assert targets == {"<adjective> clean" if own else "<adjective> easy to clean"}
 
 
+def test_names_agree_if_they_claim_the_same(monkeypatch):
+    texts = ["great prices", "good value", "no price"]
+    monkeypatch.setattr(naming, "names_of", lambda *_: [*(Name(text, "noun") for text in texts), None])
+    wanted = naming_lessons.SmallPoint(None, None, Name("good price", "noun"))
+    assert naming._agreement(None, [wanted] * 4) == [True, False, False, False]
+
+
 def test_no_review_is_both_learned_from_and_judged_on(export):
     large = Cluster([f"Review {number}" for number in range(1100)])
     subjects = naming_lessons.large_subjects([*export, *export, large], random.Random(0))
