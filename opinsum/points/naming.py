@@ -33,7 +33,7 @@ class Name:
 
     `thing` is what a noun phrase judges. `backing` is the share of the subject's reviews that say so in these very
     words, or 0 if fewer than two do. `sureness` is the chance that the name is right. `opposition` is how many
-    reviews take the other side on the point's topic, for each that takes its own.
+    reviews take the other side on the point's topic or its words, for each that takes its own.
     """
 
     text: str

@@ -66,6 +66,9 @@ class Backing:
         """How many reviews some clauses come from."""
         return sum(map(self._voices.__getitem__, set(map(self._reviews.__getitem__, clauses))))
 
+    def has_form(self, word: str) -> bool:
+        return word in map(self.read.small_words.__getitem__, self.uses(word).tolist())
+
     def has_in_a_row(self, first: str, second: str) -> bool:
         return self.number(second) in self.roots.take(self.uses(first) + 1, mode="clip").tolist()
 

@@ -7,6 +7,7 @@ import numpy as np
 from opinsum.corpus import Cluster
 from opinsum.points import Consensus
 from opinsum.text import TokenizedCorpus
+from opinsum.text.arrays import group_max
 from opinsum.text.cleaning import one_line
 from opinsum.text.splitting import split_run_on
 from opinsum.writing.evidence import supporting
@@ -29,6 +30,10 @@ def _extract(subject: Consensus) -> Written:
     merit = np.bincount(corpus.units.origin, corpus.centrality * (1 + 0.1 * corpus.units.well_formed), len(review))
     merit = (merit + 1e-6) * np.sqrt(sample.voices[review])
     leaning = np.bincount(sample.clauses.sentence, sample.leanings, len(review))
+    firmness = group_max(sample.clauses.sentence, np.abs(sample.leanings), len(review))
+    merit *= np.where(
+        sample.readable[review] & (not subject.is_argued), 0.2 + firmness, 1
+    )  # an opinion, not an anecdote
     agrees = ~sample.readable[review] | (leaning * subject.majority >= 0)
     sides = subject.sample_sides[review]
     in_majority = (sides == subject.majority) | (subject.majority == 0)

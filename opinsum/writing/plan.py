@@ -20,13 +20,14 @@ SIDE_WORDS = {1: "positive", -1: "negative"}
 
 # The least chance of being right for a name in the sentence, and for the largest on its side, by the point's reviews.
 _SURE_NAME, _LIKELY_NAME = {2: 0.85, 3: 0.75, 4: 0.7, 10: 0.55}, {2: 0.75, 3: 0.6, 4: 0.5}
-_CONTESTED = 0.8  # a point with more opposition than this cannot lead the sentence
+_CONTESTED = 0.7  # a point with more opposition than this cannot lead the sentence
 _LEADING, _OPPOSING, _DISPUTED = 3, 2, 2  # points, at most
 _WORTH_NAMING = 0.3  # of the largest point on its side
 _WORTH_OPPOSING = 0.15  # of the largest point on the other side
 _EVEN, _LEAST_DISPUTED = 0.5, 3  # the smaller side of a dispute: its share of the larger, and its reviews
 _OTHER_WORDINGS = 1.8  # for each review that makes a point in its name's own words, this many may be said to make it
 _LEAST_FOR_VERDICT = 6  # reviews; where fewer share no point, a quotation says more than their side does
+_LEAST_TO_LEAD = 4  # reviews
 _LEAST_DISSENT = 0.28  # of the reviews
 _MOST_EVIDENCE = 8
 
@@ -44,7 +45,7 @@ class Part:
 class Plan:
     """The larger side first, and the other if it is large too. With neither, the reviews are mixed.
 
-    `is_led` if most reviews take the first side. `disputes` are things that are about as often praised as faulted.
+    `is_led` if the first side may speak for reviewers at large, with no word such as "some". `disputes` are things that are about as often praised as faulted.
     """
 
     parts: list[Part]
@@ -109,12 +110,13 @@ def plan(subject: Consensus) -> Plan | None:
     if not parts[0].findings:
         verdicts = _verdicts(subject, majority)
         return Plan(parts, True, disputes, verdicts) if verdicts or disputes or parts[1:] else None
+    is_led = bool(majority) and parts[0].findings[0].point.reviews >= _LEAST_TO_LEAD
     # A large side must not go unsaid for want of a common reason.
     other = -parts[0].side
     is_large = np.count_nonzero(subject.sides == other) >= max(_LEAST_DISSENT * len(subject.sides), 2)
     if is_large and len(parts) == 1 and not disputes:
-        return Plan(parts, bool(majority), verdicts=_verdicts(subject, other)[:1], dissent=other)
-    return Plan(parts, bool(majority), disputes)
+        return Plan(parts, is_led, verdicts=_verdicts(subject, other)[:1], dissent=other)
+    return Plan(parts, is_led, disputes)
 
 
 def _verdicts(subject: Consensus, side: int) -> list[str]:

@@ -107,12 +107,15 @@ def _by_side(words: list[str]) -> list[list[str]]:
 
 
 def _speaks_for(words: list[str], side: int, slots: dict[str, Slot], is_first: bool, is_led: bool) -> bool:
-    """With no word such as "many", a clause claims as much as "some" does. Only the main side may go without one."""
+    """With no word such as "many", a clause claims as much as "some" does. Only a leading side may go without one."""
     if not (BLAME | {"report", "cite"} if side > 0 else PRAISE).isdisjoint(words):
         return False
     if not any(word in slots for word in words):
         return words[0] == "most" and all(slot.side != side for slot in slots.values())
-    if words[0] == "some" if is_first and is_led else not is_first and words[0] == PEOPLE:
+    if is_first and is_led:
+        if words[0] == "some":
+            return False
+    elif words[0] not in (*AMOUNTS, "a", "others"):
         return False
     claimed = AMOUNTS.index("some")
     for before, word in zip(["", *words], words, strict=False):

@@ -17,6 +17,7 @@ from opinsum.writing.from_points.network import PointNetwork
 
 # They give a name its side, and claim nothing more.
 GENERAL = frozenset({"good", "great", "nice", "poor", "poorly", "bad", "problem", "problems", "issues"})
+_QUANTITIES = ("lack", "lot", "lots", "plenty")
 _WANTS = ("lack", "limited", "enough", "missing", "need", "wish", "free")
 
 
@@ -56,7 +57,9 @@ def meanings(network: PointNetwork, names: Iterable[Name]) -> dict[Name, Meaning
 
 
 def _said(words: list[str]) -> list[str]:
-    return [word for word in words if is_content(word) and word not in GENERAL and word != "lack"]
+    """The words that a review must use."""
+    said = [word for word in words if is_content(word) and word not in GENERAL and word not in _QUANTITIES]
+    return ["too", *said] if said and words[0] == "too" and words[1] not in ("many", "much") else said
 
 
 def is_denial(words: list[str]) -> bool:

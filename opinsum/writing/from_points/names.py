@@ -94,7 +94,8 @@ def _well_formed(backing: Backing, beam: list[Hypothesis]) -> Iterator[Offer]:
             and (form == "<adjective>" or not _is_adjective(words))
         ):
             text = " ".join(map(backing.spelling, words))
-            if form != "<noun>" or not _ends_in_verb(backing, words):
+            is_verb = form != "<verb>" and (form == "<noun>" or len(words) == 1) and _ends_in_verb(backing, words)
+            if not is_verb and (form != "<noun>" or is_content(words[-1])):
                 yield Offer(Name(text, sources.FORMS[form]), score)
             elif len(words) > 1 and words[-1].endswith("s") and backing.has_in_a_row(*words[-2:]):
                 yield Offer(Name(text, "clause"), score)
@@ -143,7 +144,7 @@ def _chosen(naming: Naming, rated: list[tuple[float, Name]]) -> Name | None:
     is_large = len(naming.group.units) >= min(10, max(4, naming.subject.voices / 3))
     if name.sureness < (_LEAST_IF_LARGE if is_large else _LEAST_SURENESS) and naming.group.tightness < _SURELY_ALIKE:
         return None
-    return _of_the_subject(replace(name, opposition=naming.opposition), naming.subject.own_names)
+    return _of_the_subject(replace(name, opposition=max(name.opposition, naming.opposition)), naming.subject.own_names)
 
 
 def _of_the_subject(name: Name, own_names: list[str]) -> Name:

@@ -24,7 +24,7 @@ FILE = "rater.json"
 UNLIKELY = -7.0  # the log-probability of a name that the network did not offer
 _LEAST_LEANING = 0.2
 _ITSELF = 0.3  # a target is a part of the subject if a smaller share of its clauses are verdicts
-_SAME_TOPIC = 0.6  # a cosine
+_SAME_TOPIC = 0.55  # a cosine
 _ONE_PART = 0.6  # if so many of a group's clauses judge one part of the subject, a name must say which
 
 
@@ -154,5 +154,8 @@ class Naming:
         # A sentence says an adjective or a verb of the subject itself.
         if name.form in ("adjective", "verb") and self.subject.share_on_one_part(list(making)) >= 0.5:
             anywhere = 0
+        if meaning.thing.endswith("s") and not backing.has_form(claims[0].target):  # leg "room" is not "rooms"
+            anywhere = 0
         backed = anywhere / self.subject.voices if inside and anywhere >= 2 else 0.0
-        return Measured(Name(name.text, name.form, meaning.thing, backed), self._measures + measures + meaning.measures)
+        name = Name(name.text, name.form, meaning.thing, backed, opposition=against / max(anywhere, 1) * (against > 1))
+        return Measured(name, self._measures + measures + meaning.measures)

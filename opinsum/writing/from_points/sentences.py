@@ -48,7 +48,7 @@ def _best_frames(beam: list[Hypothesis], outline: Outline) -> list[list[str]]:
 
 
 def _ways(words: list[str]) -> Iterator[list[str]]:
-    """A hypothesis; then with "some" for "others"; then also without its first amount, which may be too strong."""
+    """A hypothesis; then with "some" for "others"; then also with no first amount, and with "some"."""
     yield words
     plain = [
         "some" if word == "others" else word
@@ -56,8 +56,8 @@ def _ways(words: list[str]) -> Iterator[list[str]]:
         if word != "others" or before not in AMOUNTS
     ]
     yield plain
-    if plain[1:2] == [PEOPLE]:
-        yield plain[1:]
+    rest = plain[1:] if plain[1:2] == [PEOPLE] else plain
+    yield from (rest, ["some", *rest])
 
 
 def _filled(frame: list[str], plan: Plan, subject_noun: str) -> str:
