@@ -14,8 +14,11 @@ __all__ = ["NAMES", "load_baseline"]
 NAMES = ("longest", "lexrank", "submodular", "opinosis")
 
 
-def load_baseline(name: str, training: "Iterable[Cluster] | None" = None) -> "Baseline":
-    """The baseline of this name. Submodular learns from `training`, or else comes fitted on film reviews."""
+def load_baseline(name: str, training: "Iterable[Cluster] | None" = None, spacy: str | None = None) -> "Baseline":
+    """The baseline of this name. Submodular learns from `training`, or else comes fitted on film reviews.
+
+    `spacy` is the name or folder of the model with which Opinosis tags words.
+    """
     match name:
         case "longest":
             from opinsum.baselines.longest import Longest
@@ -32,5 +35,5 @@ def load_baseline(name: str, training: "Iterable[Cluster] | None" = None) -> "Ba
         case "opinosis":
             from opinsum.baselines.opinosis import Opinosis
 
-            return Opinosis()
+            return Opinosis(spacy) if spacy else Opinosis()
     raise OpinsumError(f"unknown baseline {name!r}; choose from {', '.join(NAMES)}")

@@ -91,7 +91,7 @@ class Lab:
             log.info("%s: running %s", self.dataset.name, name)
             # Opinosis needs phrases that are repeated, which a sample of a cluster seldom has.
             clusters = self.dataset.whole_test if name == "opinosis" else self.dataset.test
-            summaries = load_baseline(name, self.dataset.train).summarize_all(clusters)
+            summaries = load_baseline(name, self.dataset.train, self.setup.resources["spacy"]).summarize_all(clusters)
             self._write_summaries(path, {SUMMARY: [summary.text for summary in summaries]})
         return self.score(read_outputs(path, self.dataset.test))
 

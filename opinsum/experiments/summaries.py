@@ -75,7 +75,8 @@ def _claims(lab: Lab, systems: Mapping[str, Results], rivals: list[str]) -> list
             HEADINGS[metric]: mean_score(metric, pretrained=True) - mean_score(metric, pretrained=False)
             for metric in BLEUS
         },
-        "Features speed convergence": {"Epochs saved": mean_epochs(features=False) - mean_epochs(features=True)},
         "Re-ranking helps": leads([UNRANKED], [*BLEUS, "meteor-nltk"]),
     }
+    if lab.setup.size.seeds > 1:  # an epoch has no interval but that over the seeds
+        gains["Features speed convergence"] = {"Epochs saved": mean_epochs(features=False) - mean_epochs(features=True)}
     return [Claim(f"{text} ({lab.dataset.name})", gain) for text, gain in gains.items()]

@@ -73,7 +73,7 @@ def test_a_generator_that_does_not_read_supports_no_claim_and_has_no_figures(sam
         summarizer.deaf = settings["sampling"] == "top" or (settings["linguistic_input"] and not vectors)
         return summarizer
 
-    def longest(name, training):
+    def longest(name, training, spacy):
         def summarize_all(clusters):
             given[name] = {len(cluster.units) for cluster in clusters}
             return Longest().summarize_all(clusters)
