@@ -95,10 +95,11 @@ def test_a_generator_that_does_not_read_supports_no_claim_and_has_no_figures(sam
     assert claims["| Re-ranking helps (movies)"] == "**within noise**"
     for claim in (
         "Pre-trained vectors help (movies)",
-        "Features speed convergence (Idebate)",
+        "The full system has the best BLEU of the four variants (Idebate)",
         "Importance sampling has the best METEOR",
     ):
         assert claims[f"| {claim}"] == "not judged"
+    assert "convergence" not in report  # one seed gives an epoch no interval
 
 
 def test_the_control_has_its_own_title_and_a_distant_clusters_units():
