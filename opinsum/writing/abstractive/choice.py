@@ -52,6 +52,8 @@ class Chooser:
 
         The beams are checked a round at a time, so that the reader takes many sentences in one go.
         """
+        if self.settings.keep_order:  # a document's summary joins what lies apart in it, and speaks for no majority
+            return [self._best_formed(beam, wanted[beam.index]) for beam in beams]
         contests = [_Contest(self, beam, subjects[beam.index], wanted[beam.index]) for beam in beams]
         pending = contests
         for _ in range(_ROUNDS):
@@ -68,6 +70,13 @@ class Chooser:
             and candidates.new_phrases[number] <= self.settings.most_new_phrases
             and candidates.is_well_formed(number, self.settings.one_sentence)
         )
+
+    def _best_formed(self, beam: Candidates, sentiment: float) -> Choice:
+        order = self.ranking(beam, sentiment)
+        best = next((number for number in order if self.is_fit(beam, number)), None)
+        if best is None:
+            return Choice(faults=beam.misused(order[0], self.settings.one_sentence))
+        return Choice(beam.text(best))
 
 
 class _Contest:
