@@ -38,6 +38,10 @@ def test_a_negated_word_is_never_asserted(cases, case, negated):
         assert not asserted & set(negated.split()), text
 
 
+def test_negated_opinions_are_said_as_such(cases):
+    assert "not funny" in cases["negfilm"].text
+
+
 @pytest.mark.parametrize("case", ["p", "rating_prefix"])
 def test_markup_and_scores_become_no_name(cases, case):
     assert "Strong" not in cases[case].text

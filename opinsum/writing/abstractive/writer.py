@@ -10,6 +10,7 @@ from opinsum.points import Consensus
 from opinsum.reading import Reader
 from opinsum.text import TokenizedCorpus
 from opinsum.text.cleaning import clean, one_line
+from opinsum.text.words import NEGATIONS
 from opinsum.writing.abstractive.candidates import Candidates
 from opinsum.writing.abstractive.choice import Chooser
 from opinsum.writing.abstractive.preprocessor import Examples, Preprocessor, controls, sentiment_for
@@ -32,7 +33,8 @@ class AbstractiveWriter:
     def write(self, subjects: Sequence[Consensus]) -> list[Written | None]:
         """The best true hypothesis for each subject that the model is fit to speak of."""
         rules, written = self.preprocessor.vocabulary.rules, {}
-        if places := [place for place, subject in enumerate(subjects) if is_about(rules, subject, self.reader)]:
+        fit = (is_about(rules, subject, self.reader) and not _is_negated(subject) for subject in subjects)
+        if places := [place for place, is_fit in enumerate(fit) if is_fit]:
             written = {places[index]: found for index, found in self._write([subjects[place] for place in places])}
         return [written.get(place) for place in range(len(subjects))]
 
@@ -81,6 +83,12 @@ class AbstractiveWriter:
             self.model, settings, examples, np.array(clusters), requests, bonus, once
         ):
             yield Candidates(hypotheses, scores, index, support)
+
+
+def _is_negated(subject: Consensus) -> bool:
+    """Whether the two largest points are such as "not funny". Their words are banned, which leaves nothing to say."""
+    names = [finding.point.text.split() for finding in subject.findings[:2]]
+    return len(names) == 2 and not any(map(NEGATIONS.isdisjoint, names))
 
 
 def _samples(subjects: Sequence[Consensus], settings: Settings) -> TokenizedCorpus:
