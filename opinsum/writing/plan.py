@@ -45,7 +45,8 @@ class Part:
 class Plan:
     """The larger side first, and the other if it is large too. With neither, the reviews are mixed.
 
-    `is_led` if the first side may speak for reviewers at large, with no word such as "some". `disputes` are things that are about as often praised as faulted.
+    `is_led` if the first side may speak for reviewers at large, with no word such as "some". `disputes` are things
+    that are about as often praised as faulted.
     """
 
     parts: list[Part]

@@ -85,7 +85,7 @@ class Witnesses:
     def use_as_opinion(self, word: str) -> bool:
         uses, (start, end) = self._uses(word), self.read.reading.words.T
         clauses = self.backing.clause_of_token[uses]
-        return 3 * np.count_nonzero((start[clauses] <= uses) & (uses < end[clauses])) >= max(1, len(uses))
+        return 3 * int(np.count_nonzero((start[clauses] <= uses) & (uses < end[clauses]))) >= max(1, len(uses))
 
     def vector(self, word: str) -> np.ndarray:
         return self.read.word_vectors[self.read.clauses.tokens[self._uses(word)[0]]]

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import torch
 from draw_groups import SUBJECTS, part_of, training_file
-from examples import records
 
+from examples import records
 from opinsum import Cluster, read_clusters
 from opinsum.batching import batches
 from opinsum.reading import ReadReviews

@@ -1,14 +1,11 @@
 """How a Summarizer reads, searches and chooses."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from opinsum.corpus import Cluster
 from opinsum.errors import OpinsumError
 from opinsum.model.beam_search import MAX_BEAM_SIZE, MAX_LENGTH
-from opinsum.text import TokenizedCorpus
 
 _RANGES = {
     "units": (1, 100_000),
@@ -75,6 +72,3 @@ class Settings:
             raise OpinsumError(f"rerank must be consensus, cosine or none, not {self.rerank!r}")
         if self.max_length < self.min_length:
             raise OpinsumError("max_length must be at least min_length")
-
-    def tokenize(self, clusters: Iterable[Cluster]) -> TokenizedCorpus:
-        return TokenizedCorpus.from_clusters(clusters, whole_units=self.whole_units, keep_order=self.keep_order)
