@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from opinsum.text.sentences import Sentences
-from opinsum.text.words import NEGATIONS
+from opinsum.text.words import NEGATIONS, stem
 
 WEIGHTS = Path(__file__).with_name("sentiment.json")
 CONTEXTS = 4  # plain, negated, conceded, and both
@@ -18,9 +18,15 @@ def polarity(sentences: Sentences) -> np.ndarray:
     bias, rows, table = _load()
     stems, used = sentences.lexicon.stems, np.flatnonzero(np.bincount(sentences.stems))
     row_of_stem = np.zeros(len(stems), dtype=np.int32)
-    row_of_stem[used] = [rows.get(stems[stem], -1) for stem in used]
+    row_of_stem[used] = [rows.get(stems[number], -1) for number in used]
     total = sentences.count(table[row_of_stem[sentences.stems], contexts(sentences)])
     return np.tanh((bias + total * length_scale(sentences)) / 2)
+
+
+def leaning(word: str) -> float:
+    """The weight of a small word that is neither negated nor conceded: about 5 for "good", and -5 for "smug"."""
+    _, rows, table = _load()
+    return float(table[rows.get(stem(word), -1), 0])
 
 
 def length_scale(sentences: Sentences) -> np.ndarray:

@@ -14,12 +14,14 @@ from opinsum.reading import Reader, ReadReviews, read_subjects
 from opinsum.reading.network import Tag
 from opinsum.text.clauses import WORD
 from opinsum.text.reviews import Review
+from opinsum.text.sentiment import leaning
 from opinsum.text.words import TITLE_MARK, is_content, root
 from opinsum.writing.outline import POSSESSIVES, Branch, Link, Member, Phrase, is_name, left_out, outline
 from opinsum.writing.witnesses import ABSENCE, Witnesses
 
 _BOUND = 0.35  # of a word's uses: if so many have one word next, it makes no sense without that word
 _ALIKE = 0.55  # the cosine above which two words say the same: "funny" and "comedy" have 0.58
+_LOADED = 1.0  # the leaning from which a word praises or blames by itself
 _ASIDES = frozenset({",", "with", "that", "which", "who", "and", "despite", "thanks"})
 _TURNS = frozenset({"but", "yet", "."})
 
@@ -63,12 +65,13 @@ class _Sentence:
         self.vectors = _unit(read.word_vectors[read.clauses.tokens[span]])
         self.cut: set[int] = set()
         self.faults: list[str] = []
+        self.complaint: set[int] = set()
+        self.articles: dict[int, int] = {}  # where an "a" is put in, and for which noun
 
     def checked(self) -> Checked:
         last = None
         for branch in outline(self.words, self.tags):
-            if "despite" in branch.lead:  # what a sentence concedes is on the other side from the sentence
-                self.sides[branch.start : branch.span.stop] = [-int(np.sign(self.score))] * len(branch.span)
+            self._set_sides(branch)
             if self._keeps_branch(branch, None, branch):
                 last = branch
             elif self._is_aside(branch):
@@ -76,8 +79,23 @@ class _Sentence:
             else:
                 return Checked([], self.faults, self.score)
         is_gutted = self.cut and last and last.link == Link.IDENTITY and not self._judges(last.phrases[0])
-        words = [word for at, word in enumerate(self.words) if at not in self.cut and not is_gutted]
-        return Checked(words, self.faults, self.score)
+        return Checked([] if is_gutted else list(self._kept_words()), self.faults, self.score)
+
+    def _kept_words(self) -> Iterator[str]:
+        for at, word in enumerate(self.words):
+            if at in self.articles and self.articles[at] not in self.cut:
+                yield "a"
+            if at not in self.cut:
+                yield word
+
+    def _set_sides(self, branch: Branch) -> None:
+        """Where the grammar tells the side, it overrules the reader, which goes by the very words in question."""
+        turns_from_praise = "but" in branch.lead and max(self.sides[: branch.start], default=0) > 0
+        if "despite" in branch.lead:
+            self.sides[branch.start : branch.span.stop] = [-int(np.sign(self.score))] * len(branch.span)
+        elif turns_from_praise or self.complaint:
+            self.sides[branch.start : branch.span.stop] = [-1] * len(branch.span)
+            self.complaint.update(branch.span if ABSENCE.isdisjoint(branch.lead) else [branch.start])
 
     def _judges(self, phrase: Phrase) -> bool:
         """Whether more is left of a phrase than "is a comedy"."""
@@ -101,7 +119,18 @@ class _Sentence:
             if not is_repeat and self._keeps_phrase(phrase, branch, parent, top):
                 kept.append(phrase)
         self.cut.update(left_out(branch.phrases, kept))
+        if branch.lead == ["from"] and parent and len(kept) == 1 < len(branch.phrases):
+            self._make_singular(parent)
         return len(kept) >= (len(branch.phrases) if branch.lead == ["between"] else 1)
+
+    def _make_singular(self, phrase: Phrase) -> None:
+        """With one of its two names cut, "fine performances from" becomes "a fine performance from"."""
+        head = phrase.head
+        if head is None or self.tags[head] != Tag.PLURAL or self.words[phrase.determiner]:
+            return
+        if self.reviews.backing.has_form(singular := self.words[head].removesuffix("s")):
+            self.words[head] = singular
+            self.articles[phrase.start] = head
 
     def _keeps_phrase(self, phrase: Phrase, branch: Branch, parent: Phrase | None, top: Branch) -> bool:
         head, above = phrase.head, parent.head if parent else None
@@ -218,9 +247,19 @@ class _Sentence:
         return kept
 
     def _suits(self, member: Member, phrase: Phrase, noun: int | None, bond: float = 0) -> bool:
+        at = member.start
+        if at in self.complaint and not self.negated[at] and self._spoils_complaint(at, phrase):
+            return False
         if noun is None:
-            return self._describes_subject(member.start) and self._fits(member, phrase, bond)
-        return self._describes(member.start, noun, self._people(phrase))
+            return self._describes_subject(at) and self._fits(member, phrase, bond)
+        return self._describes(at, noun, self._people(phrase))
+
+    def _spoils_complaint(self, at: int, phrase: Phrase) -> bool:
+        """As in "but it has an intriguing plot", or "but the story is fantasy"."""
+        word = self.small[at]
+        if phrase.head is None:
+            return leaning(word) > _LOADED or not self.reviews.use_as_opinion(word) or self.reviews.use_as_noun(word)
+        return leaning(word) > _LOADED and self.reviews.use_as_opinion(word)
 
     def _describes_subject(self, at: int) -> bool:
         reviews, word, side, negated = self.reviews, self.small[at], self.sides[at], self.negated[at]

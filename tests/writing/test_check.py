@@ -51,6 +51,10 @@ def mended(reviews, texts, roles=()):
         ("that wastes Cy_Marsh", ""),
         ("with kids or songs", " with songs"),
         ("with the singing of Bo_Lund", ""),
+        ("with great performances from Cy_Marsh and Bo_Lund", " with a great performance from Bo Lund"),
+        ("with great performances from Cy_Marsh and Ada_Quill", ""),
+        (", but it has beautiful songs", None),
+        (", but the singing is lovely", None),
     ],
 )
 def test_what_no_review_joins_is_cut_or_replaced(written, expected):
