@@ -21,6 +21,7 @@ from opinsum.writing.witnesses import ABSENCE, Witnesses
 
 _BOUND = 0.35  # of a word's uses: if so many have one word next, it makes no sense without that word
 _ALIKE = 0.55  # the cosine above which two words say the same: "funny" and "comedy" have 0.58
+_AKIN = 0.45  # the same for an adjective and the noun of its quality, such as "funny" and "jokes"
 _LOADED = 1.0  # the leaning from which a word praises or blames by itself
 _ASIDES = frozenset({",", "with", "that", "which", "who", "and", "despite", "thanks"})
 _TURNS = frozenset({"but", "yet", "."})
@@ -177,7 +178,7 @@ class _Sentence:
         """For a noun that hangs on the subject itself."""
         reviews, noun, side = self.reviews, self.small[head], self.sides[head]
         if not ABSENCE.isdisjoint(branch.lead + self.words[phrase.determiner]):
-            return reviews.miss(noun)
+            return reviews.miss(noun) and not self._was_granted(head)
         is_part = branch.link == Link.STATEMENT
         if branch.link == Link.IDENTITY and phrase is not branch.phrases[0] and not self.words[phrase.determiner]:
             return False  # "is a documentary and human rights"
@@ -189,6 +190,12 @@ class _Sentence:
         ):
             return False
         return not (is_part and side and not self._people(phrase) and reviews.agree(noun, -side))
+
+    def _was_granted(self, head: int) -> bool:
+        """As in "a funny comedy, but it lacks laughs"."""
+        adjectives = [at for at in range(head) if self.tags[at] == Tag.ADJECTIVE and at not in self.cut]
+        praising = [at for at in adjectives if leaning(self.small[at]) > _LOADED and not self.negated[at]]
+        return any(self.vectors[head] @ self.vectors[at] > _AKIN for at in praising)
 
     def _involves(self, name: int, branch: Branch) -> bool:
         """For a bare name, as in "with Ada Quill", "despite Ada Quill" or "wastes Ada Quill"."""
@@ -249,6 +256,8 @@ class _Sentence:
     def _suits(self, member: Member, phrase: Phrase, noun: int | None, bond: float = 0) -> bool:
         at = member.start
         if at in self.complaint and not self.negated[at] and self._spoils_complaint(at, phrase):
+            return False
+        if self.tags[at] == Tag.ADJECTIVE and self.words[at].islower() and self.reviews.use_as_name(self.small[at]):
             return False
         if noun is None:
             return self._describes_subject(at) and self._fits(member, phrase, bond)

@@ -82,6 +82,10 @@ class Witnesses:
         tags = self.read.reading.tags[self._uses(word)].tolist()
         return sum(tag in NOUNS for tag in tags) > 0.8 * (len(tags) + 0.5)
 
+    def use_as_name(self, word: str) -> bool:
+        """As reviews of a film with an actor called Lively do "lively"."""
+        return self.backing.spelling(word).istitle() and root(word) not in self.title
+
     def use_as_opinion(self, word: str) -> bool:
         uses, (start, end) = self._uses(word), self.read.reading.words.T
         clauses = self.backing.clause_of_token[uses]

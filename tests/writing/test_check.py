@@ -71,6 +71,18 @@ def test_a_sentence_that_has_lost_its_opinion_is_refused():
     assert mended([*FILM[2:], "A comedy."], ["T is a comedy with a great performance from Cy_Marsh ."]) == [None]
 
 
+def test_a_sentence_does_not_miss_what_it_grants():
+    reviews = [*FILM, "It lacks jokes.", "There are few jokes."]
+    texts = [f"T is a {adjective} film , but it lacks jokes ." for adjective in ("charming", "funny")]
+    assert mended(reviews, texts) == ["Kiln is a charming film, but it lacks jokes.", None]
+
+
+def test_a_surname_is_no_adjective():
+    text = ["T is a lively and charming comedy ."]
+    assert mended([*FILM, "A lively film."], text) == ["Kiln is a lively and charming comedy."]
+    assert mended([*FILM, "It stars Di Lively.", "Even Lively is good."], text) == ["Kiln is a charming comedy."]
+
+
 def test_the_check_needs_no_rules():
     texts = ["the lid is flimsy .", "the handle is flimsy .", "it is a sturdy kettle with a comfortable cord ."]
     assert mended(KETTLE, texts) == ["The lid is flimsy.", None, "It is a sturdy kettle."]

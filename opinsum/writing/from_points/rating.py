@@ -12,7 +12,7 @@ import numpy as np
 
 from opinsum.points.grouping import Group
 from opinsum.points.naming import Name
-from opinsum.points.phrases import VERDICTS
+from opinsum.points.phrases import NOUNS, VERDICTS
 from opinsum.points.remarks import unit
 from opinsum.text.words import root
 from opinsum.writing.backing import Backing, Claim
@@ -82,6 +82,19 @@ class Subject:
         return max(parts.values()) / len(clauses) if parts else 0.0
 
 
+def is_grammatical(name: Name, backing: Backing) -> bool:
+    """Not "the well location", "the poorly written" or "find it shorter", by how the reviews use these words."""
+    *before, last = name.text.lower().split()
+    if name.form == "adjective":
+        return bool(before) or not backing.has_in_a_row(last, "than") or not last.endswith("er")
+    if name.form != "noun":
+        return True
+    read = backing.read
+    tags = {read.tags[at] for at in backing.uses(last).tolist() if read.small_words[at] == last}
+    is_participle = last.endswith(("ed", "en")) and bool(tags) and tags.isdisjoint(NOUNS)
+    return before != ["well"] and not is_participle
+
+
 class Naming:
     """A group that is to be named. `doubt` is the network's probability that it is no point at all."""
 
@@ -126,6 +139,8 @@ class Naming:
 
     def _could_be(self, name: Name, meaning: Meaning) -> bool:
         names_its_part = name.form in ("noun", "clause") or self._on_one_part <= _ONE_PART
+        if not is_grammatical(name, self.subject.backing):
+            return False
         if name.text.endswith(" well") and not all(
             self.subject.backing.has_in_a_row(*pair) for pair in meaning.new_pairs
         ):
