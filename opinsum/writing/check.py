@@ -138,7 +138,8 @@ class _Sentence:
         if head is None:
             return bool(self._kept_modifiers(phrase, above)) and self._keeps_complements(phrase, branch, top)
         if self.words[head] == TITLE_MARK:
-            self._kept_modifiers(phrase, None)
+            if not self._kept_modifiers(phrase, None) and branch.lead == ["and"]:
+                return False  # of "Ada and Bo's Kiln", "Ada and Kiln" would be left
             return self._keeps_complements(phrase, branch, top)
         if above is None or self.words[above] == TITLE_MARK or (top.link == Link.IDENTITY and parent in top.phrases):
             is_backed = self._is_spoken_of(head, phrase, branch)

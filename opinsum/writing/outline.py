@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from opinsum.points.phrases import DESCRIBING
+from opinsum.points.phrases import DESCRIBING, NOUNS
 from opinsum.reading.network import Tag
 from opinsum.text.words import TITLE_MARK, is_content
 
@@ -152,5 +152,6 @@ def _is_in_phrase(words: Sequence[str], tags: Sequence[int], at: int) -> bool:
         return True
     if not is_content(word) or word in _LINKS or word in _DETERMINERS or word == "thanks" or _is_amount(words, at):
         return False
-    may_be_verb = (before in _SEPARATORS or before == "to") and not word.endswith("ing")
+    follows_noun = at > 0 and tags[at - 1] in NOUNS and word.endswith("s")  # "the story lacks"
+    may_be_verb = (before in _SEPARATORS or before == "to" or follows_noun) and not word.endswith("ing")
     return before not in _BEFORE_VERBS and not (may_be_verb and tags[at] == Tag.VERB)

@@ -55,6 +55,8 @@ def mended(reviews, texts, roles=()):
         ("with great performances from Cy_Marsh and Ada_Quill", ""),
         (", but it has beautiful songs", None),
         (", but the singing is lovely", None),
+        (", but the story lacks emotion", None),
+        (", but the story lacks suspense", ", but the story lacks suspense"),
     ],
 )
 def test_what_no_review_joins_is_cut_or_replaced(written, expected):
@@ -75,6 +77,10 @@ def test_a_sentence_does_not_miss_what_it_grants():
     reviews = [*FILM, "It lacks jokes.", "There are few jokes."]
     texts = [f"T is a {adjective} film , but it lacks jokes ." for adjective in ("charming", "funny")]
     assert mended(reviews, texts) == ["Kiln is a charming film, but it lacks jokes.", None]
+
+
+def test_the_second_of_two_owners_is_not_cut_alone():
+    assert mended(FILM, ["Ada_Quill and Di_Nobody 's T is a charming comedy ."]) == [None]
 
 
 def test_a_surname_is_no_adjective():
