@@ -55,6 +55,10 @@ def test_points_are_counted_and_quoted(bundled, kettles):
             )
 
 
+def test_what_two_reviews_say_word_for_word_is_a_point(bundled, kettles):
+    assert point_with(bundled.summarize(kettles[0].units[:7]), "stiff lid").units == [4, 6]
+
+
 def test_the_order_of_the_reviews_does_not_matter_even_beyond_the_sample(bundled, kettles, monkeypatch):
     units = [f"{unit} Order {number}." for number in range(8) for unit in kettles[0].units]
     whole = bundled.summarize(units)

@@ -142,9 +142,17 @@ def _chosen(naming: Naming, rated: list[tuple[float, Name]]) -> Name | None:
     names = [name for _, name in sorted(rated, key=itemgetter(0), reverse=True)]
     name = next((replace(own, sureness=names[0].sureness) for own in names if _says_more(own, names[0])), names[0])
     is_large = len(naming.group.units) >= min(10, max(4, naming.subject.voices / 3))
-    if name.sureness < (_LEAST_IF_LARGE if is_large else _LEAST_SURENESS) and naming.group.tightness < _SURELY_ALIKE:
+    least = _LEAST_IF_LARGE if is_large or _is_word_for_word(name, naming) else _LEAST_SURENESS
+    if name.sureness < least and naming.group.tightness < _SURELY_ALIKE:
         return None
     return _of_the_subject(replace(name, opposition=max(name.opposition, naming.opposition)), naming.subject.own_names)
+
+
+def _is_word_for_word(name: Name, naming: Naming) -> bool:
+    """As "stiff lid" is if each review calls the lid stiff. The rater doubts it where it does not know the topic."""
+    said = name.text.removesuffix(name.thing).split()
+    is_particular = bool(name.thing) and len(said) == 1 and said[0] not in GENERAL
+    return is_particular and round(name.backing * naming.subject.voices) >= len(naming.group.units)
 
 
 def _of_the_subject(name: Name, own_names: list[str]) -> Name:
