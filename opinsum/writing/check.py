@@ -3,6 +3,7 @@
 An adjective that they do not bear out gives way to one of theirs, or is cut. So is a phrase that can be spared.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -20,10 +21,11 @@ from opinsum.writing.outline import POSSESSIVES, Branch, Link, Member, Phrase, i
 from opinsum.writing.witnesses import ABSENCE, Witnesses
 
 _BOUND = 0.35  # of a word's uses: if so many have one word next, it makes no sense without that word
-_ALIKE = 0.55  # the cosine above which two words say the same: "funny" and "comedy" have 0.58
+_ALIKE = 0.62  # the cosine above which two words say the same: "dull" and "boring" have 0.69
 _AKIN = 0.45  # the same for an adjective and the noun of its quality, such as "funny" and "jokes"
 _LOADED = 1.0  # the leaning from which a word praises or blames by itself
 _ASIDES = frozenset({",", "with", "that", "which", "who", "and", "despite", "thanks"})
+_REGULAR_PLURAL = re.compile(r"(?<!ie|[shx]e)s$")
 _TURNS = frozenset({"but", "yet", "."})
 
 
@@ -129,8 +131,8 @@ class _Sentence:
         head = phrase.head
         if head is None or self.tags[head] != Tag.PLURAL or self.words[phrase.determiner]:
             return
-        if self.reviews.backing.has_form(singular := self.words[head].removesuffix("s")):
-            self.words[head] = singular
+        if _REGULAR_PLURAL.search(self.words[head]):
+            self.words[head] = self.words[head][:-1]
             self.articles[phrase.start] = head
 
     def _keeps_phrase(self, phrase: Phrase, branch: Branch, parent: Phrase | None, top: Branch) -> bool:

@@ -64,9 +64,16 @@ def test_what_no_review_joins_is_cut_or_replaced(written, expected):
     assert found == [None if expected is None else f"Kiln is a charming comedy{expected}."]
 
 
-@pytest.mark.parametrize("adjectives", ["sentimental and charming", "charming and funny", "charming , gory , and epic"])
-def test_an_adjective_that_is_negated_redundant_or_unsaid_goes(adjectives):
-    assert mended(FILM, [f"T is a {adjectives} comedy ."]) == ["Kiln is a charming comedy."]
+@pytest.mark.parametrize(
+    ("adjectives", "expected"),
+    [
+        ("sentimental and charming", "charming"),
+        ("hilarious and funny", "charming and funny"),
+        ("charming , gory , and epic", "charming and funny"),
+    ],
+)
+def test_an_adjective_that_is_negated_redundant_or_unsaid_goes(adjectives, expected):
+    assert mended([*FILM, "It is hilarious."], [f"T is a {adjectives} film ."]) == [f"Kiln is a {expected} film."]
 
 
 def test_a_sentence_that_has_lost_its_opinion_is_refused():
@@ -86,7 +93,9 @@ def test_the_second_of_two_owners_is_not_cut_alone():
 def test_a_surname_is_no_adjective():
     text = ["T is a lively and charming comedy ."]
     assert mended([*FILM, "A lively film."], text) == ["Kiln is a lively and charming comedy."]
-    assert mended([*FILM, "It stars Di Lively.", "Even Lively is good."], text) == ["Kiln is a charming comedy."]
+    assert mended([*FILM, "It stars Di Lively.", "Even Lively is good."], text) == [
+        "Kiln is a funny and charming comedy."
+    ]
 
 
 def test_the_check_needs_no_rules():

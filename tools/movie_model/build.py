@@ -21,7 +21,6 @@ from opinsum.writing.abstractive.folder import DESCRIPTION, film_rules
 
 LABELLER_UNITS = 13  # the labeller saw this many of the most important sentences
 TUNED = {"units": 26, "length": 22, "coverage": 0.7, "word_bonus": 0.5, "name_penalty": 0.0, "phrase_penalty": 0.08}
-FOR_WRITING = {"coverage": 0.8, "word_bonus": 0.8, "content_weight": 60.0}  # these make up for what the check cuts
 
 
 def labelled(name: str, films: list[Cluster]) -> Iterator[tuple[Cluster, dict[str, Any]]]:
@@ -54,7 +53,6 @@ def build(movies: Path, vectors: Path, output: Path) -> None:
     random.Random(0).shuffle(graded)
     likeness = editor_likeness(summarizer.preprocessor.vocabulary, films, plain + [cluster for cluster, _ in graded])
     prefer(summarizer, graded, likeness, LABELLER_UNITS)
-    summarizer.settings = replace(summarizer.settings, **FOR_WRITING)
     summarizer.save(output / "movies", half=True)
 
 
