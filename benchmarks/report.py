@@ -27,8 +27,8 @@ def read(paths):
     works = defaultdict(dict)
     for path in paths:
         for result in json.loads(path.read_text())["benchmarks"]:
-            info = result["extra_info"]
-            works[info["device"], info["work"]][info["contender"]] = info | {"seconds": result["stats"]["median"]}
+            if info := result["extra_info"]:  # a result that failed its check has none
+                works[info["device"], info["work"]][info["contender"]] = info | {"seconds": result["stats"]["median"]}
     return works
 
 

@@ -57,6 +57,7 @@ def test_train(benchmark, data_dir, tmp_path, words):
     def check(_):
         assert len(json.loads((tmp_path / "model" / "model.json").read_text())["vocabulary"]) == words
 
-    options = "--preset", "paper", "--epochs", "1", "--set", f"vocab_size={words}", "--overwrite"
+    settings = "--set", f"vocab_size={words}", "--set", "keep_private_words=true"  # names fill the vocabulary
+    options = "--preset", "paper", "--epochs", "1", *settings, "--overwrite"
     arguments = *OPINSUM, "train", data_dir / "movies" / "dev.jsonl.xz", "--output", tmp_path / "model", *options
     measure_once(benchmark, f"`opinsum train`, an epoch of 289 films, {words:,} words", "fused", arguments, check)
