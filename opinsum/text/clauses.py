@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
+from unicodedata import normalize
 
 import numpy as np
 
@@ -76,7 +77,8 @@ class Clauses:
 
     @classmethod
     def of(cls, sentences: Sequence[str]) -> "Clauses":
-        text = "".join([sentence.replace(_END, " ") + _END for sentence in sentences])
+        # An accent that was saved apart from its letter would split the word.
+        text = "".join([normalize("NFC", sentence).replace(_END, " ") + _END for sentence in sentences])
         numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {_END: 0})
         found = WORD.findall(text)
         tokens = np.fromiter(map(numbers.__getitem__, found), np.int32, len(found))

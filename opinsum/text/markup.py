@@ -1,4 +1,4 @@
-"""HTML, Markdown and forum codes to plain text."""
+"""HTML, Markdown, forum codes and terminal colours to plain text."""
 
 import html
 import re
@@ -14,6 +14,7 @@ _TAG = re.compile(rf"</?(?:{'|'.join(_BLOCKS | _HIDDEN | _INLINE)})(?:\s[^<>]*)?
 _FORUM_BLOCK = re.compile(r"\[/?(?:h\d|o?list|\*|quote|hr|table|t[rdh])(?:=[^\[\]]*)?\]", re.IGNORECASE)
 _FORUM_LETTER = re.compile(r"\[/?([bius])\]", re.IGNORECASE)
 _FORUM_INLINE = re.compile(r"\[/?(?:url|strike|spoiler|color|size|code)(?:=[^\[\]]*)?\]", re.IGNORECASE)
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\(https?://[^()\s]*\)")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|__)(?=\w)([^*_\n]{1,200})(?<=\S)\1(?![\w*])")
 
@@ -54,6 +55,7 @@ def plain_text(text: str) -> str:
         parser.close()
         text = "".join(parser.parts)
     if "[" in text:
+        text = _TERMINAL_COLOUR.sub("", text)
         text = _FORUM_INLINE.sub("", _FORUM_BLOCK.sub("\n\n", _LINK.sub(r"\1", text)))
         text = _without_letter_codes(text)
     if "*" in text or "__" in text:

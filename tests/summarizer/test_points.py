@@ -1,4 +1,5 @@
 import random
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -139,3 +140,9 @@ def test_a_bad_cluster_is_named_after_those_before_it(bundled):
     assert next(summaries).text == "Fine."
     with pytest.raises(OpinsumError, match="cluster 'second': ratings must be stars"):
         next(summaries)
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_a_language_is_known_however_its_accents_were_saved(bundled, form):
+    units = ["Boils fast.", "Très déçu, théière cassée", "Noë Münâ-Deçröbä"]
+    assert bundled.summarize([unicodedata.normalize(form, unit) for unit in units]).unreadable == 2

@@ -16,6 +16,7 @@ from opinsum.text.splitting import LONGEST_SENTENCE
         ("I <3 it, and paid < 10 > nothing", ["I <3 it, and paid < 10 > nothing"]),
         ("## Verdict\n**Very** good, see [this](https://example.com/a).", ["Verdict", "Very good, see this."]),
         ("[h1]Fun[/h1][b]Short[/b] levels", ["Fun", "Short levels"]),
+        ("\x1b[32mBoils fast\x1b[0m", ["Boils fast"]),
         ("[B]ut it drag[s] [i]badly[/I]", ["[B]ut it drag[s] badly"]),
         ("Pros:\r\n• light • cheap\r\nCons:\r\n1) loud\r\n2) slow", ["light", "cheap", "loud", "slow"]),
         ("I give it a 1. Never again.", ["I give it a 1.", "Never again."]),
