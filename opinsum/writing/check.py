@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opinsum.points.phrases import VERDICTS
+from opinsum.points.remarks import unit
 from opinsum.reading import Reader, ReadReviews, read_subjects
 from opinsum.reading.network import Tag
 from opinsum.text.clauses import WORD
@@ -52,10 +53,6 @@ def _token(word: str) -> str:
     return next((part for part in reversed(parts) if part[0].isalnum()), word[0])
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-
-
 class _Sentence:
     """Numbers are places in `words`. Each `_keeps` method says whether a part can stay, and mends what is inside it."""
 
@@ -65,7 +62,7 @@ class _Sentence:
         self.reviews, self.words, self.score = reviews, list(words), float(np.nan_to_num(read.scores[number]))
         self.small, self.tags, self.negated = read.small_words[span], read.tags[span], read.negated[span]
         self.sides = np.repeat(read.clause_sides[clauses], read.clauses.lengths[clauses]).tolist()
-        self.vectors = _unit(read.word_vectors[read.clauses.tokens[span]])
+        self.vectors = unit(read.word_vectors[read.clauses.tokens[span]])
         self.cut: set[int] = set()
         self.faults: list[str] = []
         self.complaint: set[int] = set()
@@ -318,7 +315,7 @@ class _Sentence:
             return False
         target = "" if noun is None else self.small[noun]
         for word in self.reviews.adjectives(target, self.sides[at], bool(self._people(phrase))):
-            self.small[at], self.vectors[at] = word, _unit(self.reviews.vector(word))
+            self.small[at], self.vectors[at] = word, unit(self.reviews.vector(word))
             if word not in self.words and not self._repeats(at, others) and self._suits(member, phrase, noun):
                 self.words[at] = word
                 return True
